@@ -1,0 +1,326 @@
+"""The manifolds of medial atoms and of m-reps."""
+
+import numbers
+from typing import Self
+
+import geomstats.backend as gs
+from geomstats.geometry.euclidean import Euclidean
+from geomstats.geometry.hypersphere import Hypersphere
+from geomstats.geometry.nfold_manifold import NFoldManifold
+from geomstats.geometry.positive_reals import PositiveReals
+from geomstats.geometry.product_manifold import ProductManifold
+
+from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry.atoms import ATOM_SIZE, join_atoms, split_atoms
+from mrep_geomstats.geometry.radius_scaled_metric import RadiusScaledMetric
+
+# Spokes that were stored in single precision are still unit vectors.
+ATOL = 1e-6
+
+
+class _MedialSpace:
+    """What atoms and m-reps share: every operation goes atom by atom."""
+
+    shape: tuple[int, ...]
+    point_ndim: int
+
+    def _set_mean_radii(self, mean_radii: Array | None) -> None:
+        self.has_mean_radii = mean_radii is not None
+        radii = gs.cast(gs.array(1.0 if mean_radii is None else mean_radii), gs.float64)
+        if tuple(radii.shape) not in ((), self.shape[:-1]):
+            raise ValueError(
+                f"Expected one mean radius for each atom, shape {self.shape[:-1]}, "
+                f"got {tuple(radii.shape)}."
+            )
+        if not gs.all(gs.logical_and(radii > 0, radii < float("inf"))):
+            raise ValueError(f"Mean radii must be positive and finite, got {mean_radii}.")
+        self.mean_radii = radii * gs.ones(self.shape[:-1])
+
+    def _all_atoms(self, holds: Array) -> Array:
+        return gs.all(holds, axis=-1) if self.point_ndim == 2 else holds
+
+    @staticmethod
+    def default_metric() -> type[RadiusScaledMetric]:
+        """Return the metric that the space is equipped with by default."""
+        return RadiusScaledMetric
+
+    def belongs(self, point: Array, atol: float = ATOL) -> Array:
+        """Check that all values are finite, radii positive and spokes of unit length.
+
+        Parameters
+        ----------
+        point : array-like, shape=[..., *shape]
+            Point to check. Any other shape gives False.
+        atol : float
+            Tolerance on the length of the spokes.
+
+        Returns
+        -------
+        belongs : array-like, shape=[...]
+            Whether the point is on the manifold.
+        """
+        if tuple(point.shape[-self.point_ndim :]) != self.shape:
+            return gs.zeros(point.shape[: -self.point_ndim], dtype=bool)
+        _, radii, spokes = split_atoms(point)
+        finite = gs.all(gs.abs(point) < float("inf"), axis=-1)
+        unit = gs.all(gs.abs(gs.linalg.norm(spokes, axis=-1) - 1) <= atol, axis=-1)
+        return self._all_atoms(finite & unit & (radii > 0))
+
+    def is_tangent(self, vector: Array, base_point: Array, atol: float = ATOL) -> Array:
+        """Check that the velocity of each spoke is orthogonal to the spoke.
+
+        Parameters
+        ----------
+        vector : array-like, shape=[..., *shape]
+            Ambient vector.
+        base_point : array-like, shape=[..., *shape]
+            Point of the space.
+        atol : float
+            Tolerance on the scalar products.
+
+        Returns
+        -------
+        is_tangent : array-like, shape=[...]
+            Whether the vector is tangent at the base point.
+        """
+        along = gs.sum(split_atoms(vector)[2] * split_atoms(base_point)[2], axis=-1)
+        return self._all_atoms(gs.all(gs.abs(along) <= atol, axis=-1))
+
+    def to_tangent(self, vector: Array, base_point: Array) -> Array:
+        r"""Project a vector on the tangent space: :math:`v - \langle v, n \rangle n` on spokes.
+
+        Parameters
+        ----------
+        vector : array-like, shape=[..., *shape]
+            Ambient vector.
+        base_point : array-like, shape=[..., *shape]
+            Point of the space.
+
+        Returns
+        -------
+        tangent_vec : array-like, shape=[..., *shape]
+            Tangent vector at the base point.
+        """
+        hubs, radii, turns = split_atoms(vector)
+        spokes = split_atoms(base_point)[2]
+        return join_atoms(hubs, radii, turns - gs.sum(turns * spokes, axis=-1)[..., None] * spokes)
+
+    def projection(self, point: Array) -> Array:
+        """Normalise the spokes, and raise radii that are not positive to ``gs.atol``.
+
+        Parameters
+        ----------
+        point : array-like, shape=[..., *shape]
+            Ambient point.
+
+        Returns
+        -------
+        projected : array-like, shape=[..., *shape]
+            Nearest point of the space.
+
+        Raises
+        ------
+        ValueError
+            If a spoke is zero.
+        """
+        hubs, radii, spokes = split_atoms(point)
+        lengths = gs.sqrt(gs.sum(spokes**2, axis=-1))[..., None]
+        if gs.any(lengths == 0):
+            raise ValueError("A spoke of length zero has no nearest direction.")
+        return join_atoms(hubs, gs.where(radii > 0, radii, gs.atol), spokes / lengths)
+
+    def random_point(self, n_samples: int = 1, bound: float = 1.0) -> Array:
+        """Draw independent atoms: uniform hubs and spokes, radii within 1.5 times the mean.
+
+        Parameters
+        ----------
+        n_samples : int
+            Number of points.
+        bound : float
+            Half the side of the cube that holds the hubs.
+
+        Returns
+        -------
+        points : array-like, shape=[n_samples, *shape], or [*shape] for one sample
+            Points of the space. They do not describe plausible objects.
+        """
+        size = self.shape[:-1] if n_samples == 1 else (n_samples, *self.shape[:-1])
+        uniform = 2 * gs.random.rand(*size, 4) - 1
+        radii = self.mean_radii * 1.5 ** uniform[..., 3]
+        spokes = gs.random.normal(size=(*size, 2, 3))
+        return self.projection(join_atoms(bound * uniform[..., :3], radii, spokes))
+
+    def random_tangent_vec(self, base_point: Array, n_samples: int = 1) -> Array:
+        """Draw tangent vectors that are short enough for `log` to undo `exp`.
+
+        Parameters
+        ----------
+        base_point : array-like, shape=[..., *shape]
+            Point of the space.
+        n_samples : int
+            Number of vectors at a single base point. A batch gets one for each point.
+
+        Returns
+        -------
+        tangent_vec : array-like, shape=[..., *shape]
+            Projection of a vector that is uniform in a cube, its radius part scaled by r.
+        """
+        size = tuple(base_point.shape)
+        if n_samples > 1 and size == self.shape:
+            size = (n_samples, *size)
+        elif n_samples not in (1, size[0]):
+            raise ValueError("A batch of base points needs as many samples as it has points.")
+        hubs, rates, turns = split_atoms(2 * gs.random.rand(*size) - 1)
+        return self.to_tangent(join_atoms(hubs, rates * base_point[..., 3], turns), base_point)
+
+
+class MedialAtoms(_MedialSpace, ProductManifold):
+    r"""The space of medial atoms, :math:`M(1) = R^3 \times R^+ \times S^2 \times S^2`.
+
+    A point is ``(x, y, z, r, n0, n1)``, of shape ``(10,)``: the centre and radius of a
+    sphere inscribed in an object, and the directions in which it touches the boundary.
+
+    Parameters
+    ----------
+    mean_radius : float
+        Length that makes widening and bending commensurate with translation.
+        Without it the metric uses 1, and this package's learners take it from their data.
+    equip : bool
+        Whether to equip the space with :class:`RadiusScaledMetric`.
+
+    Examples
+    --------
+    >>> thin = gs.array([0.0, 0, 0, 1, 0, 0, 1, 0, 0, -1])
+    >>> wide = gs.array([0.0, 0, 0, 4, 0, 0, 1, 0, 0, -1])
+    >>> path = MedialAtoms(mean_radius=2.0).metric.geodesic(thin, wide)
+    >>> float(path(0.5)[0, 3])
+    2.0
+    """
+
+    def __init__(self, mean_radius: float | None = None, equip: bool = True) -> None:
+        factors = (Euclidean(3), PositiveReals(), Hypersphere(2), Hypersphere(2))
+        super().__init__(factors, point_ndim=1, equip=equip)
+        self._set_mean_radii(mean_radius)
+
+    def __repr__(self) -> str:
+        return f"MedialAtoms(mean_radius={self.mean_radius:g})"
+
+    @property
+    def mean_radius(self) -> float:
+        """Length that scales the radius and spoke terms of the metric."""
+        return float(self.mean_radii)
+
+    @classmethod
+    def from_data(cls, points: Array) -> Self:
+        """Build the space whose mean radius is the arithmetic mean of those given.
+
+        Parameters
+        ----------
+        points : array-like, shape=[..., 10]
+            Medial atoms.
+
+        Returns
+        -------
+        space : MedialAtoms
+            Space with the paper's metric for these atoms.
+        """
+        atoms = gs.reshape(check_atoms(points, 1), (-1, ATOM_SIZE))
+        return cls(float(gs.mean(atoms[:, 3])))
+
+
+class MReps(_MedialSpace, NFoldManifold):
+    r"""The space of m-reps with n atoms, :math:`M(n) = M(1)^n`.
+
+    A point has shape ``(n_atoms, 10)``, with the atoms of a lattice row by row.
+
+    Parameters
+    ----------
+    n_atoms : int
+        Number of atoms in a model.
+    mean_radii : array-like, shape=[n_atoms]
+        Mean radius of each atom over a cohort. Without them the metric uses 1, and this
+        package's learners take them from their data. Stock learners and bare distances
+        cannot do that, so build the space with :meth:`from_data`.
+    equip : bool
+        Whether to equip the space with :class:`RadiusScaledMetric`.
+
+    Examples
+    --------
+    >>> points = MReps(24).random_point(5)
+    >>> space = MReps.from_data(points)
+    >>> space.dim, space.metric.dist_pairwise(points).shape
+    (192, (5, 5))
+    """
+
+    def __init__(self, n_atoms: int, mean_radii: Array | None = None, equip: bool = True) -> None:
+        if not isinstance(n_atoms, numbers.Integral) or n_atoms < 1:
+            raise ValueError(f"n_atoms must be a positive integer, got {n_atoms!r}.")
+        self.n_atoms = int(n_atoms)
+        super().__init__(MedialAtoms(), self.n_atoms, equip=equip)
+        self._set_mean_radii(mean_radii)
+
+    def __repr__(self) -> str:
+        return f"MReps({self.n_atoms}{', mean_radii=...' if self.has_mean_radii else ''})"
+
+    @classmethod
+    def from_data(cls, points: Array) -> Self:
+        r"""Build the space with the paper's metric for a cohort.
+
+        .. math:: \bar r_a = \frac{1}{N} \sum_i r_{ia}
+
+        Parameters
+        ----------
+        points : array-like, shape=[..., n_atoms, 10]
+            Aligned models.
+
+        Returns
+        -------
+        space : MReps
+            Space whose mean radii are those of the cohort.
+        """
+        radii = check_atoms(points, 2)[..., 3]
+        n_atoms = radii.shape[-1]
+        return cls(n_atoms, gs.mean(gs.reshape(radii, (-1, n_atoms)), axis=0))
+
+
+def check_atoms(points: Array, point_ndim: int) -> Array:
+    """Return atoms or m-reps in double precision, or say which one is not valid and why.
+
+    Parameters
+    ----------
+    points : array-like, shape=[..., 10] or [..., n_atoms, 10]
+        Atoms or m-reps. Spokes that rounding has left within 0.001 of unit length pass.
+    point_ndim : {1, 2}
+        1 for atoms and 2 for m-reps.
+
+    Returns
+    -------
+    points : array-like, same shape
+        The same points, with spokes of unit length.
+
+    Raises
+    ------
+    ValueError
+        Naming the first model and atom at fault, counted from 0.
+    """
+    points = points if gs.is_array(points) else gs.array(points)
+    if points.ndim < point_ndim or points.shape[-1] != ATOM_SIZE or 0 in points.shape:
+        expected = "[..., n_atoms, 10]" if point_ndim == 2 else "[..., 10]"
+        raise ValueError(f"Expected an array of shape {expected}, got {tuple(points.shape)}.")
+    points = points if points.dtype == gs.float64 else gs.cast(points, gs.float64)
+    hubs, radii, spokes = split_atoms(points)
+    lengths = gs.sqrt(gs.einsum("...i,...i->...", spokes, spokes))
+    errors = gs.abs(lengths - 1)
+    for holds, fault in (
+        (gs.abs(points) < float("inf"), "a value is NaN or infinite"),
+        (radii[..., None] > 0, "the radius is not positive"),
+        (errors < 1e-3, "a spoke direction is not a unit vector"),
+    ):
+        if not gs.all(holds):
+            first = int(gs.argmin(gs.flatten(gs.cast(holds, gs.int32)))) // holds.shape[-1]
+            model, atom = divmod(first, points.shape[-2]) if point_ndim == 2 else (None, first)
+            place = f"atom {atom}" if model is None else f"model {model}, atom {atom}"
+            raise ValueError(f"In {place}: {fault}.")
+    if gs.amax(errors) < 1e-14:
+        return points
+    return join_atoms(hubs, radii, spokes / lengths[..., None])

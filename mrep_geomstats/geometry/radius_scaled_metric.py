@@ -1,0 +1,392 @@
+"""The metric of medial atoms and m-reps."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import geomstats.backend as gs
+from geomstats.geometry.riemannian_metric import RiemannianMetric
+from geomstats.vectorization import get_batch_shape
+
+from mrep_geomstats.geometry import _sphere
+from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry.atoms import ATOM_DIM, ATOM_SIZE
+
+# Pairs of atoms that `dist_pairwise` handles at once: few enough to stay in the cache.
+_BLOCK = 16384
+
+
+class _Parts(NamedTuple):
+    """Atoms or tangent vectors, components first."""
+
+    hub: Array  # [3, ...]
+    radius: Array  # [...]
+    spokes: Array  # [3, 2, ...]
+
+
+_ROWS = (0, 1, 2, 3, 4, 7, 5, 8, 6, 9)
+
+
+def _join(hub: Array, radius: Array, spokes: Array) -> Array:
+    rows = gs.concatenate([hub, radius[None], spokes[:, 0], spokes[:, 1]])
+    return gs.moveaxis(rows, 0, -1)
+
+
+class RadiusScaledMetric(RiemannianMetric):
+    r"""Product metric in which widening and bending are measured as lengths.
+
+    Tangent vectors are ambient velocities :math:`(\dot x, \dot r, \dot n_0, \dot n_1)`, so
+    the paper's :math:`\rho` is :math:`\dot r / r`. With :math:`\bar r` the mean radius of
+    each atom, taken from the space, equations (12) and (15) read
+
+    .. math:: \|v\|^2 = \sum_{atoms} |\dot x|^2
+        + \bar r^2 \left( (\dot r / r)^2 + |\dot n_0|^2 + |\dot n_1|^2 \right).
+
+    The mean radii change lengths and angles, but not geodesics. Every method broadcasts
+    over any leading axes. Below, ``*shape`` is ``10`` for atoms and ``n_atoms, 10`` for m-reps.
+
+    Parameters
+    ----------
+    space : MedialAtoms or MReps
+        Space to equip.
+    """
+
+    def _split(self, *arrays: Array) -> list[_Parts]:
+        """Split arrays into parts with equally many batch axes, so that they broadcast."""
+        shape = self._space.shape
+        ndim = max(array.ndim for array in arrays)
+        parts = []
+        for array in arrays:
+            if tuple(array.shape[-len(shape) :]) != shape:
+                raise ValueError(
+                    f"Expected an array whose shape ends in {shape}, got {tuple(array.shape)}."
+                )
+            array = array[(None,) * (ndim - array.ndim)]
+            rows = gs.stack([array[..., row] for row in _ROWS])
+            parts.append(_Parts(rows[:3], rows[3], gs.reshape(rows[4:], (3, 2, *rows.shape[1:]))))
+        return parts
+
+    def _total(self, position: Array, radius: Array, spokes: Array) -> Array:
+        """Weigh the three kinds of squared length, and sum them over the atoms."""
+        each = position + self._space.mean_radii**2 * (radius + spokes[0] + spokes[1])
+        return gs.sum(each, axis=-1) if self._space.point_ndim == 2 else each
+
+    def metric_matrix(self, base_point: Array) -> Array:
+        r"""Compute the diagonal matrix of the inner product of flattened ambient vectors.
+
+        An atom contributes :math:`(1, 1, 1, \bar r^2 / r^2, \bar r^2, \dots, \bar r^2)`.
+
+        Parameters
+        ----------
+        base_point : array-like, shape=[..., *shape]
+            Point of the space.
+
+        Returns
+        -------
+        matrix : array-like, shape=[..., 10 * n_atoms, 10 * n_atoms]
+            Inner-product matrix.
+        """
+        (base,) = self._split(base_point)
+        weight = self._space.mean_radii**2
+        ones = gs.ones(base.spokes.shape)
+        diagonal = _join(ones[:, 0], weight / base.radius**2, weight * ones)
+        batch_shape = get_batch_shape(self._space.point_ndim, base_point)
+        diagonal = gs.reshape(diagonal, (*batch_shape, -1, 1))
+        return diagonal * gs.eye(diagonal.shape[-2])
+
+    def inner_product(self, tangent_vec_a: Array, tangent_vec_b: Array, base_point: Array) -> Array:
+        """Compute the inner product of two tangent vectors.
+
+        Parameters
+        ----------
+        tangent_vec_a, tangent_vec_b : array-like, shape=[..., *shape]
+            Tangent vectors at the base point.
+        base_point : array-like, shape=[..., *shape]
+            Point of the space.
+
+        Returns
+        -------
+        inner_product : array-like, shape=[...]
+            Inner product, in squared units of length.
+        """
+        a, b, base = self._split(tangent_vec_a, tangent_vec_b, base_point)
+        return self._total(
+            _sphere.dot(a.hub, b.hub),
+            a.radius * b.radius / base.radius**2,
+            _sphere.dot(a.spokes, b.spokes),
+        )
+
+    def norm(self, vector: Array, base_point: Array) -> Array:
+        """Compute the norm of a tangent vector. Its gradient at zero is taken to be zero.
+
+        Parameters
+        ----------
+        vector : array-like, shape=[..., *shape]
+            Tangent vector at the base point.
+        base_point : array-like, shape=[..., *shape]
+            Point of the space.
+
+        Returns
+        -------
+        norm : array-like, shape=[...]
+            Length of the vector.
+        """
+        return _sphere.safe_sqrt(self.squared_norm(vector, base_point))[()]
+
+    def exp(self, tangent_vec: Array, base_point: Array) -> Array:
+        r"""Compute the Riemannian exponential, section V-A.
+
+        .. math:: (x + \dot x,\ r e^{\dot r / r},\ Exp_{n_0} \dot n_0,\ Exp_{n_1} \dot n_1)
+
+        Parameters
+        ----------
+        tangent_vec : array-like, shape=[..., *shape]
+            Tangent vector at the base point.
+        base_point : array-like, shape=[..., *shape]
+            Point of the space.
+
+        Returns
+        -------
+        point : array-like, shape=[..., *shape]
+            End of the geodesic with that initial velocity.
+        """
+        vec, base = self._split(tangent_vec, base_point)
+        return _join(
+            base.hub + vec.hub,
+            base.radius * gs.exp(vec.radius / base.radius),
+            _sphere.exp(vec.spokes, base.spokes),
+        )
+
+    def log(self, point: Array, base_point: Array) -> Array:
+        r"""Compute the Riemannian logarithm, section V-A.
+
+        .. math:: (x' - x,\ r \log(r' / r),\ Log_{n_0} n_0',\ Log_{n_1} n_1')
+
+        Parameters
+        ----------
+        point : array-like, shape=[..., *shape]
+            Point to reach.
+        base_point : array-like, shape=[..., *shape]
+            Point to start from.
+
+        Returns
+        -------
+        tangent_vec : array-like, shape=[..., *shape]
+            Initial velocity of the shortest geodesic.
+
+        Raises
+        ------
+        ValueError
+            If a spoke is opposite to its counterpart.
+        """
+        end, base = self._split(point, base_point)
+        return _join(
+            end.hub - base.hub,
+            base.radius * gs.log(end.radius / base.radius),
+            _sphere.log(end.spokes, base.spokes),
+        )
+
+    def _squared_dist(self, a: _Parts, b: _Parts) -> Array:
+        shift = a.hub - b.hub
+        return self._total(
+            _sphere.dot(shift, shift),
+            gs.log(a.radius / b.radius) ** 2,
+            _sphere.squared_dist(a.spokes, b.spokes),
+        )
+
+    def squared_dist(self, point_a: Array, point_b: Array) -> Array:
+        r"""Compute the squared geodesic distance, equations (12) and (15).
+
+        .. math:: \sum_{atoms} |x - x'|^2 + \bar r^2 \left( \log^2(r / r')
+            + \angle(n_0, n_0')^2 + \angle(n_1, n_1')^2 \right)
+
+        Parameters
+        ----------
+        point_a, point_b : array-like, shape=[..., *shape]
+            Points of the space. Their spokes may be opposite.
+
+        Returns
+        -------
+        squared_dist : array-like, shape=[...]
+            Squared distance.
+        """
+        return self._squared_dist(*self._split(point_a, point_b))
+
+    def dist(self, point_a: Array, point_b: Array) -> Array:
+        """Compute the geodesic distance. Its gradient at zero is taken to be zero.
+
+        Parameters
+        ----------
+        point_a, point_b : array-like, shape=[..., *shape]
+            Points of the space.
+
+        Returns
+        -------
+        dist : array-like, shape=[...]
+            Square root of :meth:`squared_dist`.
+        """
+        return _sphere.safe_sqrt(self.squared_dist(point_a, point_b))[()]
+
+    def dist_pairwise(self, points: Array, n_jobs: int = 1, **joblib_kwargs: object) -> Array:
+        """Compute the distance between every two points.
+
+        Parameters
+        ----------
+        points : array-like, shape=[..., n_samples, *shape]
+            Points of the space.
+        n_jobs, **joblib_kwargs
+            Part of geomstats' signature. They are not used: the work is vectorised.
+
+        Returns
+        -------
+        dist : array-like, shape=[..., n_samples, n_samples]
+            Symmetric matrix with a zero diagonal.
+        """
+        batch_shape = get_batch_shape(self._space.point_ndim, points)
+        n_samples = batch_shape[-1]
+        if len(batch_shape) > 1:
+            return gs.stack([self.dist_pairwise(group) for group in points])
+        (parts,) = self._split(points)
+        atoms = (slice(None),) * (self._space.point_ndim - 1)
+        step = max(1, _BLOCK * ATOM_DIM // (n_samples * self._space.dim))
+        rows = []
+        for start in range(0, n_samples, step):
+            block = self._squared_dist(
+                _Parts(*(part[(..., slice(start, start + step), None, *atoms)] for part in parts)),
+                _Parts(*(part[(..., None, slice(start, None), *atoms)] for part in parts)),
+            )
+            rows.append(gs.concatenate([gs.zeros((block.shape[0], start)), block], axis=1))
+        upper = gs.triu(gs.concatenate(rows), 1)
+        return _sphere.safe_sqrt(upper + gs.moveaxis(upper, 0, 1))
+
+    def _geodesic_from_exp(
+        self, initial_point: Array, initial_tangent_vec: Array
+    ) -> Callable[[Array], Array]:
+        """Make the path that `geodesic` returns. Time is the last batch axis of its points."""
+        ndim = self._space.point_ndim
+        point = gs.expand_dims(initial_point, -ndim - 1)
+        velocity = gs.expand_dims(initial_tangent_vec, -ndim - 1)
+
+        def path(time: Array) -> Array:
+            time = time if hasattr(time, "shape") else gs.array(time)
+            return self.exp(gs.reshape(time, (-1,) + (1,) * ndim) * velocity, point)
+
+        return path
+
+    def parallel_transport(
+        self,
+        tangent_vec: Array,
+        base_point: Array,
+        direction: Array | None = None,
+        end_point: Array | None = None,
+    ) -> Array:
+        r"""Transport a tangent vector along a geodesic.
+
+        :math:`\dot x` and :math:`\dot r / r` stay constant, and each :math:`\dot n` turns
+        with its spoke.
+
+        Parameters
+        ----------
+        tangent_vec : array-like, shape=[..., *shape]
+            Tangent vector at the base point.
+        base_point : array-like, shape=[..., *shape]
+            Start of the geodesic.
+        direction : array-like, shape=[..., *shape]
+            Initial velocity of the geodesic. Give this or `end_point`.
+        end_point : array-like, shape=[..., *shape]
+            End of the geodesic.
+
+        Returns
+        -------
+        transported : array-like, shape=[..., *shape]
+            Tangent vector at the end of the geodesic.
+        """
+        if (direction is None) == (end_point is None):
+            raise ValueError("Give exactly one of `direction` and `end_point`.")
+        if direction is None:
+            direction = self.log(end_point, base_point)
+        vec, base, along = self._split(tangent_vec, base_point, direction)
+        radius = vec.radius * gs.exp(along.radius / base.radius)
+        spokes = _sphere.parallel_transport(vec.spokes, base.spokes, along.spokes)
+        return _join(vec.hub + gs.zeros(radius.shape), radius, spokes)
+
+    def injectivity_radius(self, base_point: Array | None = None) -> Array:
+        r"""Compute the radius within which `exp` is one to one: :math:`\pi \min \bar r`.
+
+        Parameters
+        ----------
+        base_point : array-like, shape=[..., *shape]
+            Point of the space. Only its batch shape matters.
+
+        Returns
+        -------
+        radius : array-like, shape=[...]
+            Length of half a turn of the thinnest atom's spoke.
+        """
+        batch_shape = get_batch_shape(self._space.point_ndim, base_point)
+        return gs.pi * gs.amin(self._space.mean_radii) * gs.ones(batch_shape)
+
+    def christoffels(self, base_point: Array | None = None) -> Array:
+        """Refuse: symbols derived from the ambient matrix would miss the spheres' curvature."""
+        raise NotImplementedError(
+            "Medial atoms have extrinsic coordinates, without Christoffel symbols. "
+            "`curvature` and `sectional_curvature` are available."
+        )
+
+    def curvature(
+        self, tangent_vec_a: Array, tangent_vec_b: Array, tangent_vec_c: Array, base_point: Array
+    ) -> Array:
+        r"""Compute :math:`R(a, b) c`: :math:`\langle b, c \rangle a - \langle a, c \rangle b`.
+
+        That formula holds on each spoke; positions and radii are flat.
+
+        Parameters
+        ----------
+        tangent_vec_a, tangent_vec_b, tangent_vec_c : array-like, shape=[..., *shape]
+            Tangent vectors at the base point.
+        base_point : array-like, shape=[..., *shape]
+            Point of the space.
+
+        Returns
+        -------
+        curvature : array-like, shape=[..., *shape]
+            Tangent vector at the base point.
+        """
+        a, b, c, base = self._split(tangent_vec_a, tangent_vec_b, tangent_vec_c, base_point)
+        spokes = (
+            _sphere.dot(b.spokes, c.spokes) * a.spokes
+            - _sphere.dot(a.spokes, c.spokes) * b.spokes
+            + gs.zeros(base.spokes.shape)
+        )
+        flat = gs.zeros(spokes[:, 0].shape)
+        return _join(flat, flat[0], spokes)
+
+    def orthonormal_basis(self, base_point: Array) -> Array:
+        r"""Compute an orthonormal basis of each atom's tangent space.
+
+        Its eight vectors move the hub along x, y and z, widen the atom, and turn each spoke
+        in two directions. Coordinates in it are the paper's
+        :math:`(x, \bar r \rho, \bar r v_0, \bar r v_1)`.
+
+        Parameters
+        ----------
+        base_point : array-like, shape=[..., *shape]
+            Point of the space.
+
+        Returns
+        -------
+        basis : array-like, shape=[..., 8, 10] or [..., n_atoms, 8, 10]
+            Tangent vectors, atom by atom.
+        """
+        (base,) = self._split(base_point)
+        radii = self._space.mean_radii
+        zeros = gs.zeros(base.spokes.shape)
+        unit = gs.eye(ATOM_SIZE)
+        # Each vector is one of three full tangent vectors, with all but one part masked.
+        first, second = (
+            _join(zeros[:, 0] + 1, base.radius / radii, tangent / radii)
+            for tangent in _sphere.tangent_basis(base.spokes)
+        )
+        vectors = [first * unit[row] for row in range(4)]
+        for spoke in (gs.sum(unit[4:7], axis=0), gs.sum(unit[7:], axis=0)):
+            vectors += [first * spoke, second * spoke]
+        return gs.stack(vectors, axis=-2)

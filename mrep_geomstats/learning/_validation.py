@@ -1,0 +1,76 @@
+"""Checks on the input of the learners."""
+
+import math
+
+import geomstats.backend as gs
+import numpy as np
+from geomstats.geometry.manifold import Manifold
+from scipy.optimize import nnls
+
+from mrep_geomstats.geometry import MedialAtoms, MReps, split_atoms
+from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry.medial_spaces import check_atoms
+
+# Spokes that only just fit in a hemisphere have a mean that the least noise would move far.
+_WIDEST_CAP = math.radians(80)
+
+
+def is_medial(space: Manifold) -> bool:
+    """Tell whether the points of a space are made of medial atoms."""
+    return isinstance(space, MedialAtoms | MReps)
+
+
+def check_points(space: Manifold, X: Array) -> tuple[Array, bool]:
+    """Return a batch of points of the space, and whether a single point was given."""
+    if isinstance(X, list | tuple):
+        for index, point in enumerate(X):
+            if np.shape(point) != np.shape(X[0]):
+                raise ValueError(
+                    f"In model {index}: the shape is {np.shape(point)}, "
+                    f"but model 0 has {np.shape(X[0])}."
+                )
+    X = X if gs.is_array(X) else gs.array(np.asarray(X))
+    single = tuple(X.shape) == space.shape
+    if not single and (tuple(X.shape[1:]) != space.shape or len(X) == 0):
+        sizes = ", ".join(map(str, space.shape))
+        atoms = f", that is {space.n_atoms} atoms a model" if isinstance(space, MReps) else ""
+        raise ValueError(
+            f"Expected points of shape [n_samples, {sizes}]{atoms}; got {tuple(X.shape)}."
+        )
+    X = X[None] if single else X
+    if is_medial(space):
+        return check_atoms(X, space.point_ndim), single
+    finite = np.isfinite(gs.to_numpy(X)).reshape(len(X), -1).all(axis=1)
+    if not finite.all():
+        raise ValueError(f"In point {finite.argmin()}: a value is NaN or infinite.")
+    X = X if gs.is_complex(X) else gs.cast(X, gs.float64)
+    belongs = gs.to_numpy(space.belongs(X, atol=1e-6))
+    if not np.all(belongs):
+        raise ValueError(f"Point {np.argmin(belongs)} is not on {type(space).__name__}.")
+    return X, single
+
+
+def space_for(space: Manifold, X: Array) -> Manifold:
+    """Return the space, or a copy with the data's mean radii if it was given none."""
+    return space.from_data(X) if is_medial(space) and not space.has_mean_radii else space
+
+
+def check_spokes_are_localised(X: Array) -> None:
+    """Check that corresponding spokes lie in an open hemisphere, so that their mean is unique.
+
+    They do if they are all within a right angle of their average direction. If not, the
+    smallest cap around them decides: the cosine of its radius is the distance from the
+    origin to their convex hull.
+    """
+    spokes = gs.to_numpy(split_atoms(X)[2]).reshape(len(X), -1, 3)
+    cosines = np.einsum("nsi,si->ns", spokes, spokes.mean(axis=0))
+    for spoke in np.flatnonzero(cosines.min(axis=0) <= 1e-9):
+        weights, _ = nnls(np.vstack([spokes[:, spoke].T, np.ones(len(X))]), [0, 0, 0, 1])
+        if np.linalg.norm(weights @ spokes[:, spoke]) / weights.sum() < math.cos(_WIDEST_CAP):
+            model = cosines[:, spoke].argmin()
+            place = f"model {model}, atom {spoke // 2}" if X.ndim == 3 else f"atom {model}"
+            raise ValueError(
+                f"In {place}: spoke {spoke % 2} points away from its counterparts. They do not "
+                "lie well inside one hemisphere, so their mean is not unique. Check that the "
+                "models are aligned and that their atoms correspond."
+            )

@@ -1,0 +1,169 @@
+"""Principal geodesic analysis in the tangent space, Algorithms 2 and 5."""
+
+import numbers
+from typing import Self
+
+import geomstats.backend as gs
+import numpy as np
+from geomstats.geometry.euclidean import Euclidean
+from geomstats.geometry.manifold import Manifold
+from geomstats.learning.pca import TangentPCA
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.learning.tangent_coordinates import TangentCoordinates, check_rows
+
+
+def n_modes_for(share: float, variance_ratios: Array) -> int:
+    """Count the leading modes that together hold a share of the variance.
+
+    Parameters
+    ----------
+    share : float
+        Fraction of the total variance, between 0 and 1.
+    variance_ratios : array-like, shape=[n_modes]
+        Fraction that each mode holds, largest first.
+
+    Returns
+    -------
+    n_modes : int
+        Smallest number of modes that reach the share, or all of them.
+    """
+    return min(int(np.searchsorted(np.cumsum(variance_ratios), share)) + 1, len(variance_ratios))
+
+
+class PGA(TransformerMixin, BaseEstimator):
+    r"""Principal geodesic analysis: the modes of variation about the intrinsic mean.
+
+    The modes :math:`v_k` and variances :math:`\lambda_k` are the eigenvectors and
+    eigenvalues, in the space's own metric, of
+
+    .. math:: S = \frac{1}{N - ddof} \sum_i Log_\mu(x_i)\, Log_\mu(x_i)^T.
+
+    geomstats' ``TangentPCA`` does the decomposition, on orthonormal coordinates. The sign of
+    a mode is such that the score of largest magnitude is positive.
+
+    Parameters
+    ----------
+    space : Manifold
+        Space equipped with a metric.
+    n_components : int or float
+        Number of modes to keep or, between 0 and 1, the share of the variance that they must
+        hold. By default all ``min(n_samples - 1, space.dim)`` are kept.
+    ddof : int
+        0 divides by N, as the paper does; 1 by N - 1, as Fletcher's 2005 slides do.
+
+    Attributes
+    ----------
+    base_point_ : array-like, shape=[*space.shape]
+        The intrinsic mean.
+    components_ : array-like, shape=[n_components_, *space.shape]
+        The modes: orthonormal tangent vectors at the mean.
+    explained_variance_ : array-like, shape=[n_components_]
+        Variance along each mode.
+    explained_variance_ratio_ : array-like, shape=[n_components_]
+        The same, as a share of the total.
+    n_components_ : int
+        Number of modes kept.
+    space_ : Manifold
+        `space`, with the mean radii of the data if it had none.
+
+    Examples
+    --------
+    >>> from geomstats.geometry.hypersphere import Hypersphere
+    >>> points = gs.array([[0.6, 0, 0.8], [-0.6, 0, 0.8], [0, 0, 1]])
+    >>> pga = PGA(Hypersphere(2), n_components=1).fit(points)
+    >>> gs.allclose(pga.inverse_transform(pga.transform(points)), points)
+    True
+    """
+
+    def __init__(self, space: Manifold, n_components: float | None = None, ddof: int = 0) -> None:
+        self.space = space
+        self.n_components = n_components
+        self.ddof = ddof
+
+    def fit(self, X: Array, y: None = None) -> Self:
+        """Find the mean and the modes.
+
+        Parameters
+        ----------
+        X : array-like, shape=[n_samples, *space.shape]
+            At least two points. M-reps should be aligned first.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : PGA
+            The fitted estimator.
+        """
+        if self.ddof not in (0, 1):
+            raise ValueError(f"ddof must be 0 or 1, got {self.ddof!r}.")
+        chart = TangentCoordinates(self.space)
+        coordinates = gs.to_ndarray(chart.fit_transform(X), to_ndim=2)
+        n_samples, dim = coordinates.shape
+        if n_samples < 2:
+            raise ValueError("PGA needs at least two points, got one.")
+
+        with np.errstate(invalid="ignore"):  # equal points have no shares of variance
+            pca = TangentPCA(Euclidean(dim)).fit(coordinates, base_point=gs.zeros(dim))
+        variances = pca.singular_values_[: n_samples - 1] ** 2 / (n_samples - self.ddof)
+        ratios = variances / (gs.sum(variances) or 1.0)
+        kept = self._n_kept(ratios)
+
+        self._chart, self._axes = chart, pca.components_[:kept]
+        self.space_, self.base_point_ = chart.space_, chart.base_point_
+        self.n_components_ = kept
+        self.components_ = chart.tangent_vectors(self._axes)
+        self.explained_variance_ = variances[:kept]
+        self.explained_variance_ratio_ = ratios[:kept]
+        return self
+
+    def _n_kept(self, ratios: Array) -> int:
+        wanted = self.n_components
+        if wanted is None:
+            return len(ratios)
+        if isinstance(wanted, numbers.Integral) and 1 <= wanted <= len(ratios):
+            return int(wanted)
+        if isinstance(wanted, numbers.Real) and 0 < wanted < 1:
+            return n_modes_for(wanted, ratios)
+        raise ValueError(
+            f"n_components must be a share between 0 and 1, or a whole number from 1 to "
+            f"min(n_samples - 1, dim) = {len(ratios)}; got {wanted!r}."
+        )
+
+    def transform(self, X: Array) -> Array:
+        r"""Compute the scores :math:`\alpha_k = \langle v_k, Log_\mu(x) \rangle`, equation (9).
+
+        Parameters
+        ----------
+        X : array-like, shape=[n_samples, *space.shape]
+            Points, or a single point.
+
+        Returns
+        -------
+        scores : array-like, shape=[n_samples, n_components_]
+            Scores in units of distance, without the first axis for a single point.
+        """
+        check_is_fitted(self)
+        return self._chart.transform(X) @ gs.moveaxis(self._axes, 0, 1)
+
+    def inverse_transform(self, X: Array) -> Array:
+        r"""Generate the points :math:`Exp_\mu(\sum_k \alpha_k v_k)`, equation (17).
+
+        Parameters
+        ----------
+        X : array-like, shape=[n_samples, n_components_]
+            Scores, or a single row of them. Typical ones are within
+            :math:`\pm 3 \sqrt{\lambda_k}`.
+
+        Returns
+        -------
+        points : array-like, shape=[n_samples, *space.shape]
+            Points, without the first axis for a single row.
+        """
+        check_is_fitted(self)
+        scores, single = check_rows(X, self.n_components_, "scores")
+        points = self._chart.inverse_transform(scores @ self._axes)
+        return points[0] if single else points
