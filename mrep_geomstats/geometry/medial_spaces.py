@@ -255,7 +255,7 @@ class MReps(_MedialSpace, NFoldManifold):
     def __init__(self, n_atoms: int, mean_radii: Array | None = None, equip: bool = True) -> None:
         if not isinstance(n_atoms, numbers.Integral) or n_atoms < 1:
             raise ValueError(f"n_atoms must be a positive integer, got {n_atoms!r}.")
-        self.n_atoms = int(n_atoms)
+        self.n_atoms: int = int(n_atoms)
         super().__init__(MedialAtoms(), self.n_atoms, equip=equip)
         self._set_mean_radii(mean_radii)
 

@@ -1,8 +1,9 @@
 """Estimators for m-reps and, wherever the method allows, for any geomstats space."""
 
+from mrep_geomstats.learning._validation import SpreadError
 from mrep_geomstats.learning.alignment import MRepAlignment
 from mrep_geomstats.learning.intrinsic_mean import IntrinsicMean
 from mrep_geomstats.learning.pga import PGA
 from mrep_geomstats.learning.tangent_coordinates import TangentCoordinates
 
-__all__ = ["PGA", "IntrinsicMean", "MRepAlignment", "TangentCoordinates"]
+__all__ = ["PGA", "IntrinsicMean", "MRepAlignment", "SpreadError", "TangentCoordinates"]

@@ -15,6 +15,14 @@ from mrep_geomstats.geometry.medial_spaces import check_atoms
 _WIDEST_CAP = math.radians(80)
 
 
+class SpreadError(ValueError):
+    """Corresponding spokes are too spread to have a unique mean. `index` is the worst point."""
+
+    def __init__(self, message: str, index: int = 0) -> None:
+        super().__init__(message)
+        self.index = index
+
+
 def is_medial(space: Manifold) -> bool:
     """Tell whether the points of a space are made of medial atoms."""
     return isinstance(space, MedialAtoms | MReps)
@@ -69,8 +77,9 @@ def check_spokes_are_localised(X: Array) -> None:
         if np.linalg.norm(weights @ spokes[:, spoke]) / weights.sum() < math.cos(_WIDEST_CAP):
             model = cosines[:, spoke].argmin()
             place = f"model {model}, atom {spoke // 2}" if X.ndim == 3 else f"atom {model}"
-            raise ValueError(
+            raise SpreadError(
                 f"In {place}: spoke {spoke % 2} points away from its counterparts. They do not "
                 "lie well inside one hemisphere, so their mean is not unique. Check that the "
-                "models are aligned and that their atoms correspond."
+                "models are aligned and that their atoms correspond.",
+                int(model),
             )

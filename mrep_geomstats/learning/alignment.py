@@ -1,7 +1,7 @@
 """Alignment of m-reps by similarities, Algorithm 3."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import geomstats.backend as gs
@@ -31,7 +31,7 @@ class _Target:
     weights: NDArray  # [n_atoms], the squared mean radii
     spread: NDArray  # [2 * n_atoms, 3, 3], see `_Models.turn_towards`
     multiplier: float = 0.0  # of the constraint on the scales
-    torque: NDArray | None = None  # [3, 3], the same for the cohort's common rotation
+    torque: NDArray = field(default_factory=lambda: np.zeros((3, 3)))  # of the common rotation
 
     def atoms(self) -> NDArray:
         return join_atoms(self.hubs, np.exp(self.log_radii), self.spokes.reshape(-1, 2, 3))

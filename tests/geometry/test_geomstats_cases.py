@@ -57,6 +57,19 @@ class TestManifold(ManifoldTestCase, metaclass=DataBasedParametrizer):
 class TestMetric(RiemannianMetricTestCase, metaclass=DataBasedParametrizer):
     testing_data = data_for(
         RiemannianMetricTestCase,
-        "exp log dist squared_dist inner_product norm squared_norm normalize metric_matrix "
-        "cometric_matrix injectivity_radius curvature sectional_curvature".split(),
+        [
+            "exp",
+            "log",
+            "dist",
+            "squared_dist",
+            "inner_product",
+            "norm",
+            "squared_norm",
+            "normalize",
+            "metric_matrix",
+            "cometric_matrix",
+            "injectivity_radius",
+            "curvature",
+            "sectional_curvature",
+        ],
     )

@@ -1,0 +1,39 @@
+"""The ``mrep`` command: parse the arguments, call one library function, print.
+
+Each subcommand is a module with ``add_parsers``. It imports the library only when it runs, so
+that ``--help`` answers at once.
+"""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+from mrep_geomstats import __version__
+from mrep_geomstats.cli import analyze
+
+COMMANDS = (analyze,)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return 0 if all is well, 1 if some cases failed, 2 if nothing was done."""
+    parser = argparse.ArgumentParser(
+        prog="mrep",
+        description="Statistics of anatomical shape with medial models (m-reps).",
+        epilog="Exit status: 0 all well; 1 some cases failed; 2 nothing could be done.",
+    )
+    parser.add_argument("--version", action="version", version=f"mrep {__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in COMMANDS:
+        command.add_parsers(subparsers)
+    options = parser.parse_args(arguments)
+    # Importing geomstats turns on every library's INFO messages.
+    logging.disable(logging.WARNING)
+    try:
+        return options.run(options)
+    except (ValueError, OSError) as error:
+        print(f"mrep: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\nmrep: interrupted. Run the same command again to go on.", file=sys.stderr)
+        return 130

@@ -1,0 +1,105 @@
+"""``mrep analyze`` and ``mrep demo``."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from mrep_geomstats.cli import common
+
+
+def add_parsers(subparsers: Any) -> None:
+    """Add both commands."""
+    about = "Run the whole job offline, on simulated hippocampi."
+    demo = subparsers.add_parser("demo", help=about, description=about)
+    common.add_out(demo, "mrep_demo")
+    demo.add_argument(
+        "--cases",
+        type=common.positive,
+        default=86,
+        metavar="N",
+        help="shapes to draw (default: 86)",
+    )
+    common.add_jobs(demo)
+    demo.set_defaults(run=_demo)
+
+    about = "Fit m-reps to segmentations, align them, and report their mean and modes."
+    parser = subparsers.add_parser("analyze", help=about, description=about)
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help="a label map (NIfTI, MGZ, NRRD), a mesh (PLY, STL, OBJ, VTK, VTP), a folder of "
+        "them, or a CSV table with a path column and optional name, label and mirror columns",
+    )
+    common.add_out(parser)
+    parser.add_argument(
+        "--label",
+        action="append",
+        metavar="L",
+        help="the object's value, such as 17, or a union, such as 1+2",
+    )
+    parser.add_argument(
+        "--lattice",
+        metavar="RxC",
+        help="atoms across by atoms along the object, or auto (default: 3x8)",
+    )
+    parser.add_argument(
+        "--tolerance",
+        type=float,
+        default=0.06,
+        metavar="E",
+        help="mean of 1 - Dice that --lattice auto aims for (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--template",
+        type=Path,
+        metavar="FILE",
+        help="an earlier study's cohort.npz, for these cases to join",
+    )
+    parser.add_argument(
+        "--mirror",
+        choices=["auto", "never"],
+        default="auto",
+        help="whether mirror images of the other cases are recognised (default: auto)",
+    )
+    parser.add_argument("--keep-size", action="store_true", help="align without scaling")
+    common.add_jobs(parser)
+    parser.set_defaults(run=_analyze)
+
+
+def _finish(analysis: Any, out: Path) -> int:
+    from mrep_geomstats import study
+
+    lines = [
+        analysis.cohort.description,
+        *study.summary(analysis),
+        f"Report: {out / 'report.html'}",
+    ]
+    return common.finish(filter(None, lines), analysis.failures)
+
+
+def _demo(options: argparse.Namespace) -> int:
+    from mrep_geomstats import study
+
+    return _finish(study.demo(options.out, options.cases, **common.running(options)), options.out)
+
+
+def _analyze(options: argparse.Namespace) -> int:
+    from mrep_geomstats import study
+
+    label, *more = options.label or [None]
+    if more:
+        raise ValueError("Give --label once. For a union, write 1+2.")
+    analysis = study.analyze(
+        options.inputs,
+        options.out,
+        label=label,
+        lattice=options.lattice,
+        tolerance=options.tolerance,
+        template=options.template,
+        mirror=options.mirror,
+        scaling=not options.keep_size,
+        **common.running(options),
+    )
+    return _finish(analysis, options.out)

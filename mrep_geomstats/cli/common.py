@@ -1,0 +1,62 @@
+"""Options and messages that several commands share."""
+
+import argparse
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+MAX_DEFAULT_JOBS = 8
+
+
+def positive(text: str) -> int:
+    """Read a whole number above zero."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, got {text!r}")
+    return int(text)
+
+
+def add_out(parser: argparse.ArgumentParser, default: str = "mrep_out") -> None:
+    """Add ``-o``."""
+    parser.add_argument(
+        "-o",
+        "--out",
+        type=Path,
+        default=default,
+        help="folder for the results (default: %(default)s)",
+    )
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    """Add ``--jobs`` and ``--quiet``, which :func:`running` reads."""
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=positive,
+        metavar="N",
+        help=f"number of processes (default: one a core, up to {MAX_DEFAULT_JOBS})",
+    )
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bars")
+
+
+def _bar(iterable: Iterable[Any], **description: Any) -> Iterable[Any]:
+    from tqdm import tqdm
+
+    # A log file gets a line now and then, where a terminal gets a moving bar.
+    return tqdm(iterable, mininterval=0.1 if sys.stderr.isatty() else 30, **description)
+
+
+def running(options: argparse.Namespace) -> dict[str, Any]:
+    """Return the library's ``n_jobs`` and ``progress``."""
+    from joblib import cpu_count
+
+    n_jobs = options.jobs or min(cpu_count(), MAX_DEFAULT_JOBS)
+    return {"n_jobs": n_jobs, "progress": None if options.quiet else _bar}
+
+
+def finish(lines: Iterable[str], failures: Mapping[str, str]) -> int:
+    """Print what was found and which cases failed, and return the exit status."""
+    for name, cause in failures.items():
+        print(f"mrep: {name} failed: {cause}", file=sys.stderr)
+    print("\n".join(lines))
+    return 1 if failures else 0

@@ -1,0 +1,8 @@
+"""From label maps and meshes to m-reps in correspondence."""
+
+from mrep_geomstats.fitting.case import Fit
+from mrep_geomstats.fitting.fitter import MRepFitter
+from mrep_geomstats.fitting.segmentation import Segmentation
+from mrep_geomstats.fitting.template import Template
+
+__all__ = ["Fit", "MRepFitter", "Segmentation", "Template"]

@@ -1,0 +1,147 @@
+"""The fit of a template to one object, and its quality."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrep_geomstats.fitting.chart import State
+from mrep_geomstats.fitting.cloud import Cloud, Samples
+from mrep_geomstats.fitting.optimiser import descend
+from mrep_geomstats.fitting.pose import find_pose
+from mrep_geomstats.fitting.segmentation import Segmentation
+from mrep_geomstats.fitting.template import Template
+from mrep_geomstats.geometry import reflect
+from mrep_geomstats.surface import Mesh, find_faults, implied_surface, rasterise
+
+STAGES = (2, 3), (1, 4)
+# If a fit is not valid: the factors on its stiffness and on the validity penalties, in turn.
+RETRIES = (1, 10), (4, 10), (16, 30), (64, 100), (512, 100)
+MIN_DICE = 0.8
+CLEAR_MARGIN = 1.1
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A valid m-rep of one object, and how close it is. Lengths are in world units.
+
+    Attributes
+    ----------
+    world_point : array-like, shape=[n_atoms, 10]
+        The model, where the object is.
+    mirrored : bool
+        Whether the object is a mirror image of the template.
+    dice : float
+        Overlap of the model with the object, on the object's voxels.
+    mean_distance : float
+        Mean distance from the model's surface to the object's boundary.
+    symmetric_distance : float
+        Average of that and the mean distance the other way.
+    max_distance : float
+        Largest distance either way.
+    volume : float
+        The object's volume.
+    notes : tuple of str
+        What was done to the input and to the fit.
+    """
+
+    world_point: NDArray
+    mirrored: bool
+    dice: float
+    mean_distance: float
+    symmetric_distance: float
+    max_distance: float
+    volume: float
+    notes: tuple[str, ...]
+
+    @property
+    def point(self) -> NDArray:
+        """The model with the template's handedness: the input to statistics."""
+        return reflect(self.world_point) if self.mirrored else self.world_point
+
+
+def dice(surface: Mesh, segmentation: Segmentation) -> float:
+    """Compute 2 |A and B| / (|A| + |B|), counting voxels beyond the object's crop too."""
+    mask, affine = segmentation.mask, segmentation.affine
+    indices = np.linalg.solve(affine[:3, :3], (surface.vertices - affine[:3, 3]).T)
+    beyond = np.c_[-indices.min(axis=1), indices.max(axis=1) + 1 - mask.shape]
+    margins = np.ceil(beyond.clip(0, max(mask.shape))).astype(int)
+    mask, affine = np.pad(mask, margins), affine.copy()
+    affine[:3, 3] -= affine[:3, :3] @ margins[:, 0]
+    inside = rasterise(surface, mask.shape, affine)
+    return 2 * np.count_nonzero(inside & mask) / (np.count_nonzero(inside) + np.count_nonzero(mask))
+
+
+def _distances(source: Mesh, target: Mesh) -> tuple[float, float]:
+    """Return the mean, by area, and the largest distance from vertices spread over a mesh."""
+    points, _, areas = Samples.of(source)
+    kept = np.random.default_rng(0).permutation(len(points))[:1500]
+    distances = target.distance_to(points[kept])
+    return float(np.average(distances, weights=areas[kept])), float(distances.max())
+
+
+def fit_case(template: Template, segmentation: Segmentation, mirror: bool | None = None) -> Fit:
+    """Fit a template to one object.
+
+    Parameters
+    ----------
+    template : Template
+        Start and prior.
+    segmentation : Segmentation
+        The object.
+    mirror : bool or None
+        Whether it is a mirror image of the template. None leaves that to its shape.
+
+    Returns
+    -------
+    fit : Fit
+        A valid model, with its quality.
+
+    Raises
+    ------
+    ValueError
+        If the fit stays invalid, or its Dice stays under 0.8.
+    """
+    cloud, lattice = Cloud(segmentation), template.lattice
+    data, state, margin = find_pose(template, cloud, mirror)
+    notes = list(segmentation.notes)
+    if data.mirrored:
+        notes.append("mirrored" if mirror is None else "mirrored as asked")
+    if margin < CLEAR_MARGIN:
+        notes.append("another pose fits almost as well")
+
+    for stiffness, care in ((1, 1), *RETRIES):
+        stages = [(stiffness * factor, n_steps) for factor, n_steps in STAGES]
+        if stiffness > 1:
+            state, stages = (
+                State(template.chart),
+                [(stiffness * 30, 3), (stiffness * 6, 3), *stages],
+            )
+        state, _ = descend(state, template.precision, data, stages, care)
+        model = data.to_world(state.model)
+        surface = implied_surface(model, lattice)
+        if not (faults := find_faults(model, lattice, surface)):
+            break
+    else:
+        raise ValueError(f"the fit stays invalid ({faults[0]})")
+    if care > 1:
+        notes.append("stiffened to stay valid")
+
+    overlap = dice(surface, segmentation)
+    if overlap < MIN_DICE:
+        raise ValueError(
+            f"the fit stays poor (Dice {overlap:.2f}): the object is unlike the template, "
+            f"or needs a finer lattice than {lattice}"
+        )
+    outward, farthest_out = _distances(surface, segmentation.boundary)
+    inward, farthest_in = _distances(segmentation.boundary, surface)
+    return Fit(
+        world_point=model,
+        mirrored=data.mirrored,
+        dice=overlap,
+        mean_distance=outward,
+        symmetric_distance=(outward + inward) / 2,
+        max_distance=max(farthest_out, farthest_in),
+        volume=segmentation.volume,
+        notes=tuple(notes),
+    )

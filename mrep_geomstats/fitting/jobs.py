@@ -1,0 +1,58 @@
+"""Running one function on many cases."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+#: Called as ``progress(iterable, total=..., desc=...)``, and returns an iterable: ``tqdm`` is one.
+Progress = Callable[..., Iterable[Any]]
+
+_controller = cache(ThreadpoolController)
+
+
+def single_threaded(function: Callable[..., T], *arguments: Any) -> T:
+    """Call with one BLAS thread: a fit's matrices are too small to gain from more."""
+    with _controller().limit(limits=1, user_api="blas"):
+        return function(*arguments)
+
+
+def _attempt(function: Callable[..., T], arguments: tuple) -> T | ValueError:
+    try:
+        return single_threaded(function, *arguments)
+    except (ValueError, MemoryError) as error:
+        # A new error, because the traceback of this one keeps the case's arrays alive.
+        return ValueError(str(error) or "there is not enough memory")
+
+
+@dataclass(frozen=True)
+class Jobs:
+    """How cases are run: through joblib, and so on whichever backend is active.
+
+    Attributes
+    ----------
+    n_jobs : int
+        Number of processes, as in scikit-learn.
+    progress : callable
+        Wraps each loop over cases, for example ``tqdm``.
+    """
+
+    n_jobs: int | None = None
+    progress: Progress | None = None
+
+    def map(
+        self, function: Callable[..., T], cases: Sequence[tuple], description: str
+    ) -> Iterator[T | ValueError]:
+        """Yield, in order, the result of each tuple of arguments or the ValueError it raised."""
+        if not cases:
+            return
+        parallel = Parallel(self.n_jobs, return_as="generator")
+        results = parallel(delayed(_attempt)(function, arguments) for arguments in cases)
+        if self.progress is not None:
+            results = self.progress(results, total=len(cases), desc=description)
+        yield from results

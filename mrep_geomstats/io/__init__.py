@@ -1,0 +1,8 @@
+"""Files: images, meshes, tables, cohorts and shape models."""
+
+from mrep_geomstats.io.cohort import Cohort
+from mrep_geomstats.io.formats import load, read_segmentation, save
+from mrep_geomstats.io.inputs import Case, find_cases
+from mrep_geomstats.io.shape_model import ShapeModel
+
+__all__ = ["Case", "Cohort", "ShapeModel", "find_cases", "load", "read_segmentation", "save"]

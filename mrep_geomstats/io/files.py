@@ -1,0 +1,46 @@
+"""What all formats share: endings, atomic writes, and errors that name the cause."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+def split_name(path: PathLike) -> tuple[str, str]:
+    """Split a file's name into its stem and its lower-case ending, such as ``.nii.gz``."""
+    name = Path(path).name
+    double = name.lower().endswith((".nii.gz", ".seg.nrrd"))
+    ending = "".join(Path(name).suffixes[-2:]) if double else Path(name).suffix
+    return name.removesuffix(ending), ending.lower()
+
+
+def write_atomically(path: PathLike, content: bytes) -> None:
+    """Write a file whole or not at all, so that an interruption leaves the old one."""
+    path = Path(path)
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises on a bad file into a ValueError."""
+    if not path.is_file():
+        raise ValueError(f"there is no file {path.name}")
+    try:
+        yield
+    except PermissionError as error:
+        raise ValueError(f"there is no permission to read {path.name}") from error
+    except MemoryError:
+        raise
+    except Exception as error:
+        detail = " ".join(str(error).replace(str(path), path.name).split())[:200]
+        raise ValueError(
+            f"{path.name} is truncated, damaged or not {kind} ({detail or type(error).__name__})"
+        ) from error

@@ -1,0 +1,164 @@
+"""From files, folders and tables to a list of named cases."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mrep_geomstats.fitting.labels import parse_label
+from mrep_geomstats.io.files import PathLike, split_name
+from mrep_geomstats.io.formats import SEGMENTATION_ENDINGS
+from mrep_geomstats.io.output import RECORDS
+from mrep_geomstats.io.tables import TABLE_ENDINGS, read_table
+
+_ANSWERS = {
+    **dict.fromkeys(["yes", "y", "true", "1"], True),
+    **dict.fromkeys(["no", "n", "false", "0"], False),
+    **dict.fromkeys(["", "auto"]),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One input file, and what its row in a table says of it.
+
+    Attributes
+    ----------
+    name : str
+        Unique in the study.
+    path : Path
+        The file, which may not exist.
+    label : tuple of int or None
+        The table's ``label``.
+    mirror : bool or None
+        The table's ``mirror``.
+    cells : dict of str
+        The whole row, by lower-case heading.
+    """
+
+    name: str
+    path: Path
+    label: tuple[int, ...] | None = None
+    mirror: bool | None = None
+    cells: dict[str, str] = field(default_factory=dict)
+
+
+def file_name(name: str) -> str:
+    """Spell a case's name so that any file system takes it, and it stays in its folder."""
+    safe = re.sub(r'^\.|[\x00-\x1f/\\:*?"<>|]', "_", name)
+    return safe.encode(errors="replace")[:200].decode(errors="ignore")
+
+
+def _key(name: str) -> str:
+    """Spell names alike if some file system would confuse their files."""
+    return unicodedata.normalize("NFC", file_name(name)).casefold()
+
+
+def _holds_results(folder: Path) -> bool:
+    return folder.name == "surfaces" and (folder.parent / RECORDS).exists()
+
+
+def _walk(folder: Path, endings: Sequence[str], seen: set[Path]) -> Iterator[Path]:
+    """List files at any depth, less hidden ones and the surfaces of earlier runs."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name == "__MACOSX":
+            continue
+        if not path.is_dir():
+            if split_name(path)[1] in endings:
+                yield path
+        elif path.resolve() not in seen and not _holds_results(path):
+            yield from _walk(path, endings, seen)
+
+
+def _locate(folder: Path, cell: str) -> Path:
+    """Find a table's file, which may be spelt for another system."""
+    text = cell.replace("\\", "/")
+    spellings = [cell, text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))]
+    paths = [folder / os.path.expanduser(spelling) for spelling in spellings]  # noqa: PTH111
+    return next(filter(os.path.exists, paths), paths[1])
+
+
+def _rows(table: Path) -> Iterator[Case]:
+    for line, cells in read_table(table):
+        try:
+            if not cells["path"]:
+                raise ValueError("the path is empty")
+            if (mirror := cells.get("mirror", "").casefold()) not in _ANSWERS:
+                raise ValueError(f"mirror must be yes, no or empty, got {cells['mirror']!r}")
+            label = parse_label(cells.get("label") or None)
+        except ValueError as error:
+            raise ValueError(f"{table.name}, line {line}: {error}.") from error
+        path = _locate(table.parent, cells["path"])
+        yield Case(cells.get("name", ""), path, label, _ANSWERS[mirror], cells)
+
+
+def _name(cases: list[Case]) -> list[Case]:
+    """Name cases for their files, adding what tells those apart that would share a name."""
+    names = [case.name or split_name(case.path)[0] for case in cases]
+    sharing: dict[str, list[int]] = {}
+    for index, case in enumerate(cases):
+        if not case.name:
+            sharing.setdefault(_key(names[index]), []).append(index)
+    for group in sharing.values():
+        paths = [Path(os.path.abspath(cases[index].path)) for index in group]  # noqa: PTH100
+        folders = [path.parent.parts for path in paths]
+        common = set.intersection(*(set(enumerate(parts)) for parts in folders))
+        several_labels = len({cases[index].label for index in group}) > 1
+        for index, parts, path in zip(group, folders, paths, strict=True):
+            words = [part for depth, part in enumerate(parts) if (depth, part) not in common]
+            twins = {other.name for other in paths if other.parent == path.parent}
+            words.append(path.name.replace(".", "_") if len(twins) > 1 else names[index])
+            if several_labels and (label := cases[index].label):
+                words.append("+".join(map(str, label)))
+            names[index] = "_".join(words)
+    counts = Counter(map(_key, names))
+    if repeated := [name for name in names if counts[_key(name)] > 1]:
+        raise ValueError(
+            f"Two cases are named {repeated[0]!r}. List each case once, or give each its own "
+            "name in a table's name column."
+        )
+    # A file's name may hold bytes that are no text.
+    names = [name.encode(errors="replace").decode() for name in names]
+    return [replace(case, name=name) for case, name in zip(cases, names, strict=True)]
+
+
+def find_cases(
+    inputs: PathLike | Iterable[PathLike], endings: Sequence[str] = SEGMENTATION_ENDINGS
+) -> list[Case]:
+    """List the cases that files, folders and tables stand for.
+
+    A table has a ``path`` column, relative to itself, and may have ``name``, ``label`` and
+    ``mirror`` columns. A folder stands for its files at any depth.
+
+    Parameters
+    ----------
+    inputs : path or iterable of paths
+        Files, folders and CSV tables.
+    endings : sequence of str
+        Endings of the files to take from folders.
+
+    Returns
+    -------
+    cases : list of Case
+        Named for their files, less the endings. Files of one name get their folders' names too.
+    """
+    cases: list[Case] = []
+    for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+        if not path.exists():
+            raise ValueError(f"There is no file or folder {path}.")
+        if path.is_dir():
+            found = [Case("", file) for file in _walk(path, endings, set())]
+            if not found:
+                raise ValueError(f"{path} holds no file that ends in {', '.join(endings)}.")
+            cases += found
+        elif split_name(path)[1] in TABLE_ENDINGS:
+            cases += _rows(path)
+        elif not path.name.startswith("._"):
+            cases.append(Case("", path))
+    if not cases:
+        raise ValueError("The input lists no case.")
+    return _name(cases)

@@ -1,0 +1,107 @@
+"""Tables, read as people save them and written so that text stays text."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mrep_geomstats.io.files import PathLike
+
+TABLE_ENDINGS = (".csv", ".tsv")
+MAX_BYTES = 2**26
+
+
+class Row(NamedTuple):
+    """A row of a table: its line in the file, and its cells by lower-case heading."""
+
+    line: int
+    cells: dict[str, str]
+
+
+def heading(text: str) -> str:
+    """Spell a column's name as :func:`read_table` does."""
+    return " ".join(text.split()).casefold()
+
+
+def _split(
+    text: str, keys: Sequence[str], name: str
+) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """Find the heading row, which shows the delimiter, and return it and the rows below."""
+    lines = io.StringIO(text, newline="").readlines()
+    for start, line in enumerate(lines[:50]):
+        splits = {
+            mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+            for mark in ",;\t|"
+        }
+        marks = [mark for mark, cells in splits.items() if set(keys) & set(map(heading, cells))]
+        if marks:
+            mark = max(marks, key=lambda mark: len(splits[mark]))
+            reader = csv.reader(lines[start + 1 :], delimiter=mark, skipinitialspace=True)
+            rows = [(start + 1 + reader.line_num, cells) for cells in reader]
+            return [heading(cell) for cell in splits[mark]], rows
+    raise ValueError(f"{name} has no column headed {' or '.join(map(repr, keys))}.")
+
+
+def read_table(path: PathLike, keys: Sequence[str] = ("path",)) -> list[Row]:
+    """Read a table in UTF-8, separated by commas, semicolons or tabs.
+
+    Lines above the headings and empty rows are passed over, as are the case of headings and
+    spaces around cells.
+
+    Parameters
+    ----------
+    path : path
+        The file, of at most 64 MiB.
+    keys : sequence of str
+        Headings, of which the table must have one.
+
+    Returns
+    -------
+    rows : list of Row
+        Every row has every column, and its cells are text.
+    """
+    path = Path(path)
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path.name} is too large: over the limit of {MAX_BYTES:,} bytes.")
+    try:
+        headings, lines = _split(path.read_text(encoding="utf-8-sig"), keys, path.name)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path.name} is not in UTF-8: save it as 'CSV UTF-8'.") from error
+    except csv.Error as error:
+        raise ValueError(f"{path.name} is not a readable table: {error}.") from error
+    if repeated := [name for name in headings if name and headings.count(name) > 1]:
+        raise ValueError(f"{path.name} has two columns headed {repeated[0]!r}.")
+    rows = []
+    for line, cells in lines:
+        cells = [cell.strip() for cell in cells] + [""] * len(headings)
+        if any(cells[len(headings) :]):
+            raise ValueError(
+                f"{path.name}, line {line}: there are more cells than headings. "
+                "Put quotes around cells that hold the separator."
+            )
+        if any(cells):
+            rows.append(Row(line, {k: v for k, v in zip(headings, cells, strict=False) if k}))
+    return rows
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        # A spreadsheet would run text that starts like a formula; after an apostrophe it will not.
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    if isinstance(value, bool | np.bool_):
+        return str(bool(value))
+    return "" if value is None else f"{value:.10g}"
+
+
+def encode_table(rows: Iterable[Mapping[str, object]]) -> bytes:
+    """Return the content of a CSV file, with a column for each key of any row."""
+    rows = list(rows)
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue().encode(errors="replace")

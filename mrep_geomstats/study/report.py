@@ -1,0 +1,151 @@
+"""What the report of an analysis says and shows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mrep_geomstats import visualization
+from mrep_geomstats.fitting.jobs import Jobs
+from mrep_geomstats.learning.pga import n_modes_for
+from mrep_geomstats.study.analysis import Analysis
+from mrep_geomstats.study.fits import Reader
+from mrep_geomstats.study.page import Block, Picture, Table, picture
+
+N_SHOWN = 4
+
+
+def summary(analysis: Analysis) -> list[str]:
+    """Say in a few sentences what was found."""
+    cohort, model, errors = analysis.cohort, analysis.model, analysis.lattice_errors
+    total = len(cohort) + len(analysis.failures)
+    lines = [f"{len(cohort)} of {total} cases are modelled, on a {cohort.lattice} lattice."]
+    if errors:
+        tried = ", ".join(
+            f"{key}: {1 - e:.3f}" if e < 1 else f"{key}: failed" for key, e in errors.items()
+        )
+        lines.append(f"The lattice was chosen by the mean Dice of a sample ({tried}).")
+    if {"dice", "mean_distance_mm"} <= cohort.columns.keys():
+        dice, distances = cohort.columns["dice"], cohort.columns["mean_distance_mm"]
+        lines.append(
+            f"Mean Dice is {dice.mean():.3f} (lowest {dice.min():.3f}), and the surfaces lie "
+            f"{distances.mean():.3f} mm from the segmentations on average."
+        )
+    if cohort.mirrored.any():
+        lines.append(f"Mirrored to the side of the others: {cohort.mirrored.sum()} case(s).")
+    if analysis.outliers.any():
+        lines.append(f"Far from the mean, but kept: {analysis.outliers.sum()} case(s).")
+    if model.total_variance:
+        enough = n_modes_for(0.95, model.variance_ratios)
+        size = "removed" if analysis.alignment.scaling else "kept"
+        lines.append(f"95% of the variance takes {enough} mode(s), with size {size}.")
+    else:
+        lines.append("Modes of variation need at least two cases that differ.")
+    return lines
+
+
+def _case_table(analysis: Analysis) -> Table:
+    cohort, columns = analysis.cohort, analysis.cohort.columns
+    shown = {
+        "Dice": ("dice", ".3f"),
+        "Mean distance (mm)": ("mean_distance_mm", ".3f"),
+        "Largest distance (mm)": ("max_distance_mm", ".2f"),
+        "Volume (mm³)": ("volume_mm3", ".0f"),
+        "What was done": ("notes", ""),
+    }
+    distances, outliers = analysis.distances, analysis.outliers
+    rows = [
+        {
+            "Case": name,
+            "Valid": "yes",
+            "From the mean": f"{distances[i]:.1f}" + " (outlier)" * int(outliers[i]),
+        }
+        | {
+            title: format(columns[key][i], form)
+            for title, (key, form) in shown.items()
+            if key in columns
+        }
+        for i, name in enumerate(cohort.names)
+    ]
+    return Table(rows)
+
+
+def _plot_over_masks(surfaces: list, readers: list[Reader], titles: list[str]) -> object:
+    return visualization.plot_fits(surfaces, [read() for read in readers], titles)
+
+
+def _drawings(analysis: Analysis, readers: Mapping[str, Reader]) -> list[tuple]:
+    """List each figure's section, caption, function and arguments."""
+    cohort, aligned, model = analysis.cohort, analysis.aligned, analysis.model
+    drawings: list[tuple] = [
+        ("Cohort", "Fitted surfaces, at one scale (the paper's figure 3).",
+         visualization.plot_surfaces, cohort.points, cohort.lattice, cohort.names),
+        ("Cohort", "Hubs of the aligned models, a colour to each atom (figure 4).",
+         visualization.plot_hubs, aligned),
+        ("Mean", "The intrinsic mean (figure 5).", visualization.plot_mean, model),
+    ]  # fmt: skip
+    if model.total_variance:
+        drawings += [
+            ("Mean", "One atom averaged in two ways, over the cohort's spokes in grey. Only the "
+             "intrinsic mean has equal spokes, as a medial atom must (figure 6).",
+             visualization.plot_averages, aligned),
+            ("Modes", "The first modes of variation, in standard deviations (figure 7).",
+             visualization.plot_modes, model),
+            ("Modes", "Variance of the modes (figure 8).", visualization.plot_variances, model),
+        ]  # fmt: skip
+    if readers:
+        dice, distances = cohort.columns["dice"], analysis.distances
+        for caption, order in (
+            ("The worst fits (orange) over their masks (grey), in three planes.", dice),
+            ("The cases farthest from the mean, over their masks.", -distances),
+        ):
+            shown = np.argsort(order)[:N_SHOWN]
+            names = [cohort.names[i] for i in shown]
+            titles = [
+                f"{cohort.names[i]}\nDice {dice[i]:.3f}, {distances[i]:.1f} from the mean"
+                for i in shown
+            ]
+            surfaces, sources = (
+                [cohort.surface(i) for i in shown],
+                [readers[name] for name in names],
+            )
+            drawings.append(("Quality", caption, _plot_over_masks, surfaces, sources, titles))
+    return drawings
+
+
+def sections_of(
+    analysis: Analysis, readers: Mapping[str, Reader], jobs: Jobs
+) -> dict[str, list[Block]]:
+    """Build the sections of the report.
+
+    Parameters
+    ----------
+    analysis : Analysis
+        The result.
+    readers : mapping of str to callable
+        What reads each case's segmentation again, by name. Empty if they are not at hand.
+    jobs : Jobs
+        Draws the figures.
+
+    Returns
+    -------
+    sections : dict
+        Blocks by heading, for :func:`mrep_geomstats.study.page.render`.
+    """
+    headings = "Summary", "Failed cases", "Explore", "Cohort", "Mean", "Modes", "Quality"
+    sections: dict[str, list[Block]] = {heading: [] for heading in headings}
+    sections["Summary"].append(" ".join(summary(analysis)))
+    if analysis.failures:
+        rows = [{"Case": name, "Cause": cause} for name, cause in analysis.failures.items()]
+        sections["Failed cases"] += ["These are left out of all statistics.", Table(rows)]
+    if analysis.model.total_variance:
+        sections["Explore"] += [
+            "Drag the mean to turn it. The sliders are in standard deviations; several add "
+            "their displacements.",
+            visualization.view_modes(analysis.model),
+        ]
+    drawings = _drawings(analysis, readers)
+    pictures = jobs.map(picture, [drawing[1:] for drawing in drawings], "Drawing")
+    for (heading, *_), drawn in zip(drawings, pictures, strict=True):
+        sections[heading].append(drawn if isinstance(drawn, Picture) else f"Not drawn: {drawn}.")
+    sections["Quality"].append(_case_table(analysis))
+    return sections

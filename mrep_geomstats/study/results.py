@@ -1,0 +1,70 @@
+"""The files that an analysis leaves."""
+
+from collections.abc import Iterator, Sequence
+
+from mrep_geomstats.fitting import Fit, Template
+from mrep_geomstats.io import Cohort
+from mrep_geomstats.io.formats import encode
+from mrep_geomstats.io.inputs import file_name
+from mrep_geomstats.io.output import OutputFolder
+from mrep_geomstats.io.tables import encode_table
+from mrep_geomstats.study.analysis import Analysis
+
+FILES = "report.html", "cohort.npz", "model.npz", "fits.csv", "scores.csv"
+
+# The columns that a cohort keeps of each Fit, and the attributes that they come from.
+QUALITY = {
+    "dice": "dice",
+    "mean_distance_mm": "mean_distance",
+    "symmetric_distance_mm": "symmetric_distance",
+    "max_distance_mm": "max_distance",
+    "volume_mm3": "volume",
+}
+
+
+def surface_file(name: str) -> str:
+    """Return where a case's surface goes, within the output folder."""
+    return f"surfaces/{file_name(name)}.ply"
+
+
+def cohort_of(fits: dict[str, Fit], template: Template, description: str = "") -> Cohort:
+    """Gather fits, by name, with their quality as columns."""
+    columns = {key: [getattr(fit, name) for fit in fits.values()] for key, name in QUALITY.items()}
+    columns["notes"] = ["; ".join(fit.notes) for fit in fits.values()]
+    points, mirrored = zip(*((fit.world_point, fit.mirrored) for fit in fits.values()), strict=True)
+    return Cohort(list(fits), template.lattice, points, mirrored, columns, template, description)
+
+
+def fit_rows(analysis: Analysis, names: Sequence[str]) -> Iterator[dict[str, object]]:
+    """List the rows of ``fits.csv``, for the named cases in that order."""
+    cohort, outliers = analysis.cohort, analysis.outliers
+    positions = {name: index for index, name in enumerate(cohort.names)}
+    for name in names:
+        index = positions.get(name)
+        kept = index is not None
+        yield {
+            "name": name,
+            "status": "ok" if kept else "failed",
+            "valid": kept,
+            "mirrored": cohort.mirrored[index] if kept else None,
+            "outlier": outliers[index] if kept else None,
+            **{key: values[index] if kept else None for key, values in cohort.columns.items()},
+            "error": analysis.failures.get(name),
+        }
+
+
+def _score_rows(analysis: Analysis) -> Iterator[dict[str, object]]:
+    for name, scores in zip(analysis.cohort.names, analysis.scores.tolist(), strict=True):
+        yield {"name": name} | {f"mode_{k}": score for k, score in enumerate(scores, start=1)}
+
+
+def write_results(analysis: Analysis, names: Sequence[str], folder: OutputFolder) -> None:
+    """Write all but the report, and remove the surfaces of cases that are no longer there."""
+    cohort = analysis.cohort
+    folder.write("cohort.npz", encode(cohort, "cohort.npz"))
+    folder.write("model.npz", encode(analysis.model, "model.npz"))
+    folder.write("fits.csv", encode_table(fit_rows(analysis, names)))
+    folder.write("scores.csv", encode_table(_score_rows(analysis)))
+    for index, name in enumerate(cohort.names):
+        folder.write(surface_file(name), encode(cohort.surface(index), surface_file(name)))
+    folder.remove_stale(["surfaces/*.ply"])

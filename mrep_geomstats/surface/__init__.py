@@ -1,0 +1,18 @@
+"""The lattice of a figure, the boundary that it implies, its validity and its voxels."""
+
+from mrep_geomstats.surface.boundary import implied_surface
+from mrep_geomstats.surface.lattice import Lattice, as_lattice
+from mrep_geomstats.surface.mesh import Mesh
+from mrep_geomstats.surface.raster import rasterise
+from mrep_geomstats.surface.validity import Fault, find_faults, hub_depths
+
+__all__ = [
+    "Fault",
+    "Lattice",
+    "Mesh",
+    "as_lattice",
+    "find_faults",
+    "hub_depths",
+    "implied_surface",
+    "rasterise",
+]

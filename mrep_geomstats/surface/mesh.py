@@ -1,0 +1,75 @@
+"""Triangle meshes."""
+
+import igl
+import igl.predicates
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def unit(vectors: NDArray) -> NDArray:
+    """Scale vectors, along the last axis, to unit length. Zero stays zero."""
+    return vectors / np.sqrt(np.maximum(np.vecdot(vectors, vectors), 1e-300))[..., None]
+
+
+class Mesh:
+    """A surface made of triangles.
+
+    Parameters
+    ----------
+    vertices : array-like, shape=[n_vertices, 3]
+        Coordinates.
+    faces : array-like, shape=[n_faces, 3]
+        Indices of each triangle's vertices.
+    normals : array-like, shape=[n_vertices, 3]
+        Unit normals at the vertices. By default, the average of the triangles' normals.
+    """
+
+    def __init__(
+        self, vertices: ArrayLike, faces: ArrayLike, normals: NDArray | None = None
+    ) -> None:
+        self.vertices = np.ascontiguousarray(vertices, dtype=float)
+        self.faces = np.ascontiguousarray(faces, dtype=np.int64)
+        self._normals = normals
+
+    def __repr__(self) -> str:
+        return f"Mesh({len(self.vertices)} vertices, {len(self.faces)} faces)"
+
+    @property
+    def face_vectors(self) -> NDArray:
+        """Normal of each triangle times its area, shape [n_faces, 3]."""
+        a, b, c = self.vertices.take(self.faces.T, axis=0)
+        return np.cross(b - a, c - a) / 2
+
+    @property
+    def vertex_vectors(self) -> NDArray:
+        """Normal at each vertex times its share of the area, shape [n_vertices, 3]."""
+        corners, size = self.faces.ravel(), len(self.vertices)
+        shares = self.face_vectors.T.repeat(3, axis=1) / 3
+        return np.stack([np.bincount(corners, share, size) for share in shares], axis=1)
+
+    @property
+    def normals(self) -> NDArray:
+        """Unit normal at each vertex, shape [n_vertices, 3]."""
+        if self._normals is None:
+            self._normals = unit(self.vertex_vectors)
+        return self._normals
+
+    @property
+    def volume(self) -> float:
+        """Enclosed volume, negative if the triangles are wound inward."""
+        corners = self.vertices.take(self.faces[:, 0], axis=0) - self.vertices[0]
+        return float(np.vdot(corners, self.face_vectors) / 3)
+
+    def distance_to(self, points: NDArray) -> NDArray:
+        """Compute the distance from points [n_points, 3] to the nearest triangle."""
+        points = np.ascontiguousarray(points, dtype=float)
+        return np.sqrt(igl.point_mesh_squared_distance(points, self.vertices, self.faces)[0])
+
+    def contains(self, points: NDArray) -> NDArray:
+        """Tell which points [n_points, 3] lie inside a closed surface that is wound outward."""
+        points = np.ascontiguousarray(points, dtype=float)
+        return igl.winding_number(self.vertices, self.faces, points) > 0.5
+
+    def crossing_faces(self) -> NDArray:
+        """List the triangles that pass through another one, by exact predicates."""
+        return np.unique(igl.predicates.find_self_intersections(self.vertices, self.faces)[1])

@@ -1,0 +1,126 @@
+"""Shaded surfaces on matplotlib axes, and figures that show in a notebook."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colors, figure
+from matplotlib.axes import Axes
+from matplotlib.collections import TriMesh
+from matplotlib.tri import Triangulation
+from numpy.typing import NDArray
+
+from mrep_geomstats.fitting.segmentation import principal_axes
+from mrep_geomstats.surface import Mesh
+from mrep_geomstats.surface.mesh import unit
+
+SURFACE, BLUE, ORANGE, GREY = "#e3c9a0", "#2b6ca3", "#d1600f", "#666666"
+LIGHT = unit(np.array([-0.3, 0.5, 0.8]))
+DPI = 110
+
+
+class Figure(figure.Figure):
+    """A matplotlib figure that a notebook shows by itself, and that pyplot knows nothing of."""
+
+    def __init__(self, width: float, height: float) -> None:
+        super().__init__(figsize=(width, height), dpi=DPI, facecolor="white")
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=DPI, pil_kwargs={"compress_level": 3})
+        return buffer.getvalue()
+
+    def bare_axes(self) -> Axes:
+        """Add axes that fill the figure, with equal scales and no frame."""
+        axes = self.add_axes((0.01, 0.01, 0.98, 0.98), aspect="equal")
+        axes.set_axis_off()
+        return axes
+
+
+def label(axes: Axes, x: float, y: float, text: str, **style: object) -> None:
+    """Write centred text, in which a dollar sign starts no formula."""
+    text = text if len(text) <= 34 else f"{text[:16]}\u2026{text[-17:]}"
+    style = {"ha": "center", "va": "center", "fontsize": 9, "parse_math": False, **style}
+    axes.text(x, y, text, **style)  # type: ignore[arg-type]
+
+
+def view_of(points: NDArray) -> NDArray:
+    """Return the rotation whose columns point right, up and to the viewer, for a broadside view.
+
+    The first of the points is put on the left and below, so that similar objects look alike.
+    """
+    centre, axes, _ = principal_axes(points, np.ones(len(points)))
+    axes = axes * np.where((points[0] - centre) @ axes > 0, -1, 1)
+    axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
+    return axes
+
+
+def draw_surfaces(
+    axes: Axes,
+    meshes: Sequence[Mesh],
+    views: NDArray,
+    places: NDArray,
+    paints: Sequence[NDArray | str] | None = None,
+) -> None:
+    """Draw closed surfaces in parallel projection, smoothly shaded.
+
+    Parameters
+    ----------
+    axes : Axes
+        Where to draw.
+    meshes : sequence of Mesh, length n
+        Surfaces wound outward.
+    views : array-like, shape=[3, 3] or [n, 3, 3]
+        Rotations whose columns point right, up and to the viewer.
+    places : array-like, shape=[n, 2]
+        Where the origin of each surface goes.
+    paints : sequence of colours, or of arrays of shape [n_vertices, 3]
+        Colour of each surface, or of each of its vertices.
+    """
+    points, faces, shades, start = [], [], [], 0
+    views = np.broadcast_to(views, (len(meshes), 3, 3))
+    paints = [SURFACE] * len(meshes) if paints is None else paints
+    for mesh, view, place, paint in zip(meshes, views, places, paints, strict=True):
+        points.append(mesh.vertices @ view + [*place, 0])
+        faces.append(start + mesh.faces[mesh.face_vectors @ view[:, 2] > 0])
+        light = 0.35 + 0.65 * (mesh.normals @ view @ LIGHT).clip(0)
+        shades.append(light[:, None] * colors.to_rgba_array(paint)[:, :3])
+        start += len(mesh.vertices)
+    (x, y, depth), triangles = np.concatenate(points).T, np.concatenate(faces)
+    back_to_front = triangles[depth[triangles].sum(axis=1).argsort()]
+    axes.add_collection(
+        TriMesh(Triangulation(x, y, back_to_front), facecolors=np.concatenate(shades)),
+        autolim=False,
+    )
+    axes.update_datalim(np.c_[x, y])
+    axes.margins(0.01)
+    axes.autoscale_view()
+
+
+def surface_grid(
+    meshes: Sequence[Mesh],
+    views: NDArray,
+    n_columns: int,
+    titles: Sequence[str],
+    paints: Sequence[NDArray | str] | None = None,
+) -> Figure:
+    """Draw surfaces side by side at one scale, row by row, each under its title.
+
+    See :func:`draw_surfaces` for the parameters.
+    """
+    views = np.broadcast_to(views, (len(meshes), 3, 3))
+    seen = np.concatenate([m.vertices @ view[:, :2] for m, view in zip(meshes, views, strict=True)])
+    low, high = seen.min(axis=0), seen.max(axis=0)
+    rows, columns = np.divmod(np.arange(len(meshes)), n_columns)
+    width = 1.06 * (high - low)[0]
+    inches = min(10 / n_columns, 3.4) / width
+    height = (high - low)[1] + 0.35 / inches
+    places = np.c_[columns * width, -rows * height]
+    figure = Figure(n_columns * width * inches, (rows[-1] + 1) * height * inches)
+    axes = figure.bare_axes()
+    draw_surfaces(axes, meshes, views, places, paints)
+    left, top = (low[0] + high[0] - width) / 2, low[1] + height
+    axes.set(xlim=(left, left + n_columns * width), ylim=(top - (rows[-1] + 1) * height, top))
+    for (x, y), title in zip(places, titles, strict=True):
+        label(axes, x + left + width / 2, y + high[1] + 0.12 / inches, title)
+    return figure

@@ -1,0 +1,91 @@
+// Draws into a depth buffer of its own, so that it also works where there is no WebGL.
+function showSurface(root, packed) {
+  const unpack = (text, Type) => new Type(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
+  const base = unpack(packed.base, Float32Array), powers = unpack(packed.powers, Float32Array);
+  const faces = unpack(packed.faces, Int32Array), lines = unpack(packed.lines, Int32Array);
+  const canvas = root.querySelector("canvas"), form = root.querySelector("form");
+  const sliders = form.querySelectorAll("[type=range]"), skeleton = form.querySelector("[type=checkbox]");
+  const context = canvas.getContext("2d"), { width, height } = canvas;
+  const zoom = 0.48 * Math.min(width, 1.2 * height);
+  let turn = new DOMMatrix(), pending = false;
+
+  // The points in pixels, with y downward and z towards the viewer.
+  function project() {
+    const points = base.slice();
+    sliders.forEach((slider, index) => {
+      slider.parentElement.querySelector("output").value = (+slider.value).toFixed(1);
+      for (let power = 1; power <= 4; power++) {
+        const weight = slider.value ** power, start = (4 * index + power - 1) * base.length;
+        for (let i = 0; i < base.length; i++) points[i] += weight * powers[start + i];
+      }
+    });
+    const toScreen = new DOMMatrix().translate(width / 2, height / 2).scale(zoom, -zoom, zoom).multiply(turn);
+    return Array.from({ length: base.length / 3 }, (_, i) =>
+      toScreen.transformPoint({ x: points[3 * i], y: points[3 * i + 1], z: points[3 * i + 2] }));
+  }
+
+  function shade(points) {
+    const normals = points.map(() => [0, 0, 0]);
+    for (let f = 0; f < faces.length; f += 3) {
+      const [a, b, c] = [0, 1, 2].map((k) => points[faces[f + k]]);
+      const u = [c.x - a.x, c.y - a.y, c.z - a.z], v = [b.x - a.x, b.y - a.y, b.z - a.z];
+      for (let k = 0; k < 3; k++) {
+        const part = u[(k + 1) % 3] * v[(k + 2) % 3] - u[(k + 2) % 3] * v[(k + 1) % 3];
+        for (let corner = 0; corner < 3; corner++) normals[faces[f + corner]][k] += part;
+      }
+    }
+    return normals.map(([x, y, z]) => 0.35 + 0.65 * Math.max(0, (0.8 * z - 0.3 * x - 0.5 * y) / Math.hypot(x, y, z)));
+  }
+
+  function draw() {
+    pending = false;
+    const points = project(), light = shade(points), opacity = skeleton.checked ? 130 : 255;
+    const image = context.createImageData(width, height), pixels = image.data;
+    const depths = new Float32Array(width * height).fill(-Infinity);
+    for (let f = 0; f < faces.length; f += 3) {
+      const [i, j, k] = faces.subarray(f, f + 3);
+      const { x: ax, y: ay, z: az } = points[i], { x: bx, y: by, z: bz } = points[j], { x: cx, y: cy, z: cz } = points[k];
+      const area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax);
+      if (area >= 0) continue;
+      const right = Math.min(width - 1, Math.max(ax, bx, cx)), bottom = Math.min(height - 1, Math.max(ay, by, cy));
+      for (let y = Math.max(0, Math.ceil(Math.min(ay, by, cy))); y <= bottom; y++) {
+        for (let x = Math.max(0, Math.ceil(Math.min(ax, bx, cx))); x <= right; x++) {
+          const u = ((bx - x) * (cy - y) - (by - y) * (cx - x)) / area;
+          const v = ((cx - x) * (ay - y) - (cy - y) * (ax - x)) / area, w = 1 - u - v;
+          const depth = u * az + v * bz + w * cz, at = y * width + x;
+          if (Math.min(u, v, w) < -1e-9 || depth < depths[at]) continue;
+          const value = u * light[i] + v * light[j] + w * light[k];
+          depths[at] = depth;
+          pixels[4 * at] = 227 * value;
+          pixels[4 * at + 1] = 201 * value;
+          pixels[4 * at + 2] = 160 * value;
+          pixels[4 * at + 3] = opacity;
+        }
+      }
+    }
+    context.putImageData(image, 0, 0);
+    if (!skeleton.checked) return;
+    context.beginPath();
+    lines.forEach((point, end) => context[end % 2 ? "lineTo" : "moveTo"](points[point].x, points[point].y));
+    context.strokeStyle = "#17456e";
+    context.stroke();
+  }
+
+  function redraw() {
+    if (!pending) requestAnimationFrame(draw);
+    pending = true;
+  }
+  function rotate(right, down) {
+    turn = new DOMMatrix().rotate(down, right, 0).multiply(turn);
+    redraw();
+  }
+  form.oninput = redraw;
+  form.onreset = () => { turn = new DOMMatrix(); redraw(); };
+  canvas.onpointerdown = (event) => canvas.setPointerCapture(event.pointerId);
+  canvas.onpointermove = (event) => { if (event.buttons) rotate(event.movementX / 2, event.movementY / 2); };
+  canvas.onkeydown = (event) => {
+    const step = { ArrowLeft: [-10, 0], ArrowRight: [10, 0], ArrowUp: [0, -10], ArrowDown: [0, 10] }[event.key];
+    if (step) { event.preventDefault(); rotate(...step); }
+  };
+  draw();
+}

@@ -1,0 +1,111 @@
+"""An interactive 3-D view that needs nothing but a browser."""
+
+import base64
+import html
+from collections.abc import Sequence
+
+import jinja2
+import numpy as np
+from numpy.typing import NDArray
+
+from mrep_geomstats.io import ShapeModel
+from mrep_geomstats.surface import as_lattice, implied_surface
+from mrep_geomstats.surface.lattice import LatticeLike
+from mrep_geomstats.visualization.canvas import view_of
+from mrep_geomstats.visualization.paper import DEVIATIONS, tips_of
+
+_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
+
+
+def _packed(array: NDArray, dtype: str) -> str:
+    return base64.b64encode(array.astype(dtype).tobytes()).decode()
+
+
+class Viewer:
+    """A surface that can be turned, and deformed by sliders. A notebook shows it by itself.
+
+    A slider follows the polynomial through its five frames. Several add their displacements.
+
+    Parameters
+    ----------
+    frames : array-like, shape=[n_sliders, 5, n_points, 3]
+        The points at -3, -1.5, 0, 1.5 and 3 on each slider, with x to the right and y up.
+    faces : array-like, shape=[n_faces, 3]
+        Triangles among the points, wound outward.
+    lines : array-like, shape=[n_lines, 2]
+        Segments among the points, which can be shown over the surface.
+    titles : sequence of str, length n_sliders
+        Text beside each slider.
+    """
+
+    def __init__(
+        self, frames: NDArray, faces: NDArray, lines: NDArray, titles: Sequence[str]
+    ) -> None:
+        self.frames, self.faces, self.lines, self.titles = frames, faces, lines, list(titles)
+
+    def to_html(self) -> str:
+        """Return a fragment of a page, with its data and its script."""
+        middle = self.frames[0, 2].mean(axis=0)
+        frames = (self.frames - middle) / np.linalg.norm(self.frames - middle, axis=-1).max()
+        powers = np.linalg.solve(
+            np.vander(DEVIATIONS, increasing=True), frames.reshape(len(frames), 5, -1)
+        )
+        return _TEMPLATES.get_template("viewer.html").render(
+            titles=self.titles,
+            base=_packed(powers[0, 0], "<f4"),
+            powers=_packed(powers[:, 1:], "<f4"),
+            faces=_packed(self.faces, "<i4"),
+            lines=_packed(self.lines, "<i4"),
+        )
+
+    def _repr_html_(self) -> str:
+        page = html.escape(f"<!doctype html><meta charset=utf-8>{self.to_html()}")
+        style = "width: 100%; height: 480px; border: 0"
+        return f'<iframe srcdoc="{page}" title="3-D view" style="{style}"></iframe>'
+
+
+def view_models(models: NDArray, lattice: LatticeLike, titles: Sequence[str]) -> Viewer:
+    """Show m-reps that deform along sliders.
+
+    Parameters
+    ----------
+    models : array-like, shape=[n_sliders, 5, n_atoms, 10]
+        The models at -3, -1.5, 0, 1.5 and 3 on each slider. Those at 0 are all the same.
+    lattice : Lattice, pair of int or str
+        Their lattice.
+    titles : sequence of str, length n_sliders
+        Text beside each slider.
+
+    Returns
+    -------
+    viewer : Viewer
+        The surface, with the sheet and the spokes as lines.
+    """
+    lattice, flat = as_lattice(lattice), np.concatenate(models)
+    meshes = [implied_surface(model, lattice, 3 if lattice.n_atoms < 16 else 2) for model in flat]
+    points = np.concatenate([flat[..., :3], [mesh.vertices for mesh in meshes]], axis=1)
+    frames = (points @ view_of(tips_of(models[0, 2]))).reshape(*models.shape[:2], -1, 3)
+    tips = np.arange(2 * lattice.n_atoms)
+    lines = np.r_[lattice.edges, np.c_[tips % lattice.n_atoms, lattice.n_atoms + tips]]
+    return Viewer(frames, lattice.n_atoms + meshes[2].faces, lines, titles)
+
+
+def view_modes(model: ShapeModel, n_modes: int = 6) -> Viewer:
+    """Show the mean, with a slider in standard deviations for each leading mode.
+
+    Parameters
+    ----------
+    model : ShapeModel
+        The shape model.
+    n_modes : int
+        Most sliders.
+
+    Returns
+    -------
+    viewer : Viewer
+        The view.
+    """
+    shares = model.variance_ratios[:n_modes]
+    models = model.generate(np.eye(len(shares))[:, None] * DEVIATIONS[:, None])
+    titles = [f"Mode {mode} ({share:.0%})" for mode, share in enumerate(shares, start=1)]
+    return view_models(models, model.lattice, titles)
