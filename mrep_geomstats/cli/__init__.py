@@ -8,6 +8,7 @@ import argparse
 import logging
 import sys
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
 
 from mrep_geomstats import __version__
 from mrep_geomstats.cli import analyze
@@ -33,6 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return options.run(options)
     except (ValueError, OSError) as error:
         print(f"mrep: {error}", file=sys.stderr)
+        return 2
+    except (BrokenExecutor, MemoryError):
+        print("mrep: a process died or ran out of memory. Try fewer --jobs.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("\nmrep: interrupted. Run the same command again to go on.", file=sys.stderr)

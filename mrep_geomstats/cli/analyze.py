@@ -82,7 +82,8 @@ def _finish(analysis: Any, out: Path) -> int:
 def _demo(options: argparse.Namespace) -> int:
     from mrep_geomstats import study
 
-    return _finish(study.demo(options.out, options.cases, **common.running(options)), options.out)
+    with common.running(options) as running:
+        return _finish(study.demo(options.out, options.cases, **running), options.out)
 
 
 def _analyze(options: argparse.Namespace) -> int:
@@ -91,15 +92,16 @@ def _analyze(options: argparse.Namespace) -> int:
     label, *more = options.label or [None]
     if more:
         raise ValueError("Give --label once. For a union, write 1+2.")
-    analysis = study.analyze(
-        options.inputs,
-        options.out,
-        label=label,
-        lattice=options.lattice,
-        tolerance=options.tolerance,
-        template=options.template,
-        mirror=options.mirror,
-        scaling=not options.keep_size,
-        **common.running(options),
-    )
+    with common.running(options) as running:
+        analysis = study.analyze(
+            options.inputs,
+            options.out,
+            label=label,
+            lattice=options.lattice,
+            tolerance=options.tolerance,
+            template=options.template,
+            mirror=options.mirror,
+            scaling=not options.keep_size,
+            **running,
+        )
     return _finish(analysis, options.out)

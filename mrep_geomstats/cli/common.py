@@ -2,7 +2,8 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +47,16 @@ def _bar(iterable: Iterable[Any], **description: Any) -> Iterable[Any]:
     return tqdm(iterable, mininterval=0.1 if sys.stderr.isatty() else 30, **description)
 
 
-def running(options: argparse.Namespace) -> dict[str, Any]:
-    """Return the library's ``n_jobs`` and ``progress``."""
+@contextmanager
+def running(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """Start the workers, and give the library's ``n_jobs`` and ``progress``."""
     from joblib import cpu_count
 
+    from mrep_geomstats.cli.workers import forked
+
     n_jobs = options.jobs or min(cpu_count(), MAX_DEFAULT_JOBS)
-    return {"n_jobs": n_jobs, "progress": None if options.quiet else _bar}
+    with forked(n_jobs):
+        yield {"n_jobs": n_jobs, "progress": None if options.quiet else _bar}
 
 
 def finish(lines: Iterable[str], failures: Mapping[str, str]) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrep_geomstats.fitting.chart import State
-from mrep_geomstats.fitting.cloud import Cloud, Samples
+from mrep_geomstats.fitting.cloud import Attraction, Cloud, Samples
 from mrep_geomstats.fitting.optimiser import descend
 from mrep_geomstats.fitting.pose import find_pose
 from mrep_geomstats.fitting.segmentation import Segmentation
@@ -19,6 +19,7 @@ STAGES = (2, 3), (1, 4)
 RETRIES = (1, 10), (4, 10), (16, 30), (64, 100), (512, 100)
 MIN_DICE = 0.8
 CLEAR_MARGIN = 1.1
+DOUBTFUL_POSE = "another pose fits almost as well"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,16 @@ class Fit:
         return reflect(self.world_point) if self.mirrored else self.world_point
 
 
+def refine(
+    template: Template, state: State, data: Attraction, stiffness: float = 1, care: float = 1
+) -> tuple[State, float]:
+    """Finish a rough fit, under the template's prior."""
+    # A finer lattice has farther to go from the smooth start.
+    factors = STAGES if template.lattice.n_atoms < 40 else (*STAGES, STAGES[-1])
+    stages = [(stiffness * factor, n_steps) for factor, n_steps in factors]
+    return descend(State(template.chart, state.coordinates), template.precision, data, stages, care)
+
+
 def dice(surface: Mesh, segmentation: Segmentation) -> float:
     """Compute 2 |A and B| / (|A| + |B|), counting voxels beyond the object's crop too."""
     mask, affine = segmentation.mask, segmentation.affine
@@ -75,8 +86,8 @@ def dice(surface: Mesh, segmentation: Segmentation) -> float:
 def _distances(source: Mesh, target: Mesh) -> tuple[float, float]:
     """Return the mean, by area, and the largest distance from vertices spread over a mesh."""
     points, _, areas = Samples.of(source)
-    kept = np.random.default_rng(0).permutation(len(points))[:1500]
-    distances = target.distance_to(points[kept])
+    kept = np.random.default_rng(0).permutation(len(points))[:1000]
+    distances = np.abs(target.signed_distance(points[kept]))
     return float(np.average(distances, weights=areas[kept])), float(distances.max())
 
 
@@ -108,16 +119,13 @@ def fit_case(template: Template, segmentation: Segmentation, mirror: bool | None
     if data.mirrored:
         notes.append("mirrored" if mirror is None else "mirrored as asked")
     if margin < CLEAR_MARGIN:
-        notes.append("another pose fits almost as well")
+        notes.append(DOUBTFUL_POSE)
 
     for stiffness, care in ((1, 1), *RETRIES):
-        stages = [(stiffness * factor, n_steps) for factor, n_steps in STAGES]
         if stiffness > 1:
-            state, stages = (
-                State(template.chart),
-                [(stiffness * 30, 3), (stiffness * 6, 3), *stages],
-            )
-        state, _ = descend(state, template.precision, data, stages, care)
+            restart = (30 * stiffness, 3), (6 * stiffness, 3)
+            state, _ = descend(State(template.chart), template.precision, data, restart, care)
+        state, _ = refine(template, state, data, stiffness, care)
         model = data.to_world(state.model)
         surface = implied_surface(model, lattice)
         if not (faults := find_faults(model, lattice, surface)):

@@ -13,9 +13,13 @@ from mrep_geomstats.surface.mesh import unit
 from mrep_geomstats.surface.validity import sheet_orientations
 
 
+_BLOCK = 260  # rows of a Jacobian that are made at once: few enough to stay in the cache
+_NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+
+
 def cross(a: NDArray, b: NDArray) -> NDArray:
     """Compute cross products of rows, without the overhead of ``np.cross``."""
-    return a[:, [1, 2, 0]] * b[:, [2, 0, 1]] - a[:, [2, 0, 1]] * b[:, [1, 2, 0]]
+    return a.take(_NEXT, 1) * b.take(_LAST, 1) - a.take(_LAST, 1) * b.take(_NEXT, 1)
 
 
 class Stencils:
@@ -38,7 +42,7 @@ class Stencils:
         Three successive atoms of a row or a column.
     """
 
-    def __init__(self, lattice: Lattice, right_handed: bool) -> None:
+    def __init__(self, lattice: Lattice, right_handed: bool, rough: bool) -> None:
         self.cage = cage = cage_of(lattice)
         _, position, *tangents = cage.level(BASE_LEVEL)
         order = 1 if right_handed else -1
@@ -47,6 +51,9 @@ class Stencils:
         self.sampler = np.stack([mask @ cage.control for mask in masks]).astype(np.float32)
         self.blend = (position @ refinement(cage.quads, BASE_LEVEL)[0]).toarray()
         self.blend[: cage.n_knots] = np.eye(cage.n_knots)
+        if rough:  # the vertices of the first subdivision, which come first
+            n_samples = 4 * len(cage.quads) + 2
+            self.sampler, self.blend = self.sampler[:, :n_samples].copy(), self.blend[:n_samples]
         self.edges = lattice.edges
         self.corners = np.stack([np.roll(lattice.quads, k, 1).ravel() for k in (0, -order, order)])
         middles = lattice.grid[:, 1:-1].ravel(), lattice.grid[1:-1].ravel()
@@ -54,7 +61,7 @@ class Stencils:
         self.runs = np.c_[middles[0] + steps, middles[1] + lattice.n_columns * steps]
 
 
-_stencils_of = lru_cache(maxsize=4)(Stencils)
+_stencils_of = lru_cache(maxsize=6)(Stencils)
 
 
 class Chart:
@@ -69,10 +76,12 @@ class Chart:
         The model at the origin.
     lattice : Lattice
         Its lattice.
+    rough : bool
+        Whether to sample the surface a quarter as densely.
     """
 
-    def __init__(self, base: NDArray, lattice: Lattice) -> None:
-        self.base, self.lattice = base, lattice
+    def __init__(self, base: NDArray, lattice: Lattice, rough: bool = False) -> None:
+        self.base, self.lattice, self.rough = base, lattice, rough
         self.dim = 8 * lattice.n_atoms
         self.basis = MReps(lattice.n_atoms, base[:, 3]).metric.orthonormal_basis(base)
         self._right_handed = bool(sheet_orientations(base, lattice).sum() > 0)
@@ -80,7 +89,7 @@ class Chart:
     @property
     def stencils(self) -> Stencils:
         """The lattice's constant arrays, which each process builds once."""
-        return _stencils_of(self.lattice, self._right_handed)
+        return _stencils_of(self.lattice, self._right_handed, self.rough)
 
     def components(self, vectors: NDArray) -> NDArray:
         """Express tangent vectors [..., n_atoms, 10] in the basis, shape [..., dim]."""
@@ -189,6 +198,11 @@ class State:
         """
         cage, n_atoms, n_rows = self.chart.stencils.cage, len(self.model), len(weights)
         single = np.float32
+        if not n_rows:
+            return np.empty((0, self.chart.dim), single)
+        if n_rows > _BLOCK:
+            blocks = (slice(start, start + _BLOCK) for start in range(0, n_rows, _BLOCK))
+            return np.concatenate([self.jacobian(weights[b], directions[b]) for b in blocks])
         normals, tangents = self.normals.astype(single), self._untilted.astype(single)
         directions = directions.T.astype(single)
         on_knots, *on_tilts = np.ascontiguousarray(weights.T).reshape(3, cage.n_knots, n_rows)

@@ -11,8 +11,9 @@ from mrep_geomstats.geometry import MedialAtoms, SimilarityAction
 from mrep_geomstats.surface import Mesh
 from mrep_geomstats.surface.mesh import unit
 
-MAX_POINTS = 5000
-REGROWTH = 0.25
+MIN_POINTS, MAX_POINTS = 250, 5000
+SLACK = 0.5  # a neighbour may be this much farther than the nearest, which is quicker to find
+REGROWTH = 0.25  # share of the volume lost to smoothing that is given back
 PULL = 0.7  # weight of the distances from the boundary, beside those from the model
 ROBUST_GAP = 0.02  # gaps beyond this count by their size, not by their square
 
@@ -127,9 +128,9 @@ class Attraction:
         """Return how far each sample is outside the boundary, its weight, and the mean gap."""
         points = surface.points @ self.rotation.T + self.shift
         normals = surface.normals @ self.rotation.T
-        fine, pulling = self.cloud.fine, self.cloud.at_most(max(1000, len(points)))
-        ahead = self.cloud.tree.query(points)[1]
-        back = search_tree(points).query(pulling.points)[1]
+        fine, pulling = self.cloud.fine, self.cloud.at_most(max(MIN_POINTS, len(points)))
+        ahead = self.cloud.tree.query(points, eps=SLACK)[1]
+        back = search_tree(points).query(pulling.points, eps=SLACK)[1]
 
         sample = np.concatenate([np.arange(len(points)), back])
         targets = np.concatenate([fine.points.take(ahead, 0), pulling.points])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats.fitting.case import STAGES
+from mrep_geomstats.fitting.case import refine
 from mrep_geomstats.fitting.chart import Chart, State
 from mrep_geomstats.fitting.cloud import Attraction, Cloud, move
 from mrep_geomstats.fitting.jobs import Jobs, single_threaded
@@ -78,7 +78,7 @@ def _first_template(clouds: Sequence[Cloud], lattice: Lattice) -> tuple[Template
 
 def _try(template: Template, cloud: Cloud, mirror: bool | None, trust: float) -> _Trial:
     data, state, _ = find_pose(template, cloud, mirror, trust)
-    state, error = descend(state, template.precision, data, STAGES)
+    state, error = refine(template, state, data)
     own, target = (implied_boundary_points(m).reshape(-1, 3) for m in (state.model, template.model))
     centre, target_centre = own.mean(axis=0), target.mean(axis=0)
     turn = nearest_rotation((target - target_centre).T @ own)
@@ -172,7 +172,7 @@ def learn_template(
     for number, n_cases in enumerate(passes, start=1):
         last = number == len(passes)
         sample = choose_sample(volumes, mirrors, n_cases)
-        cases = [(template, clouds[index], mirrors[index], 1 if last else 2) for index in sample]
+        cases = [(template, clouds[index], mirrors[index], 2 if last else 3) for index in sample]
         results = jobs.map(_try, cases, f"Template, pass {number}")
         trials = [trial for trial in results if isinstance(trial, _Trial)]
         template = single_threaded(_average, trials, lattice, not stated, last)

@@ -14,12 +14,12 @@ from mrep_geomstats.fitting.template import Template
 from mrep_geomstats.learning.procrustes import nearest_rotation
 
 NORMAL_LENGTH = 0.15  # at which normals count in the rigid matching
-SHORTLIST, MAX_TRIALS = 1.4, 6  # poses within this factor of the best rigid match are tried
+SHORTLIST, MAX_TRIALS = 1.15, 8  # poses within this factor of the best rigid match are tried
 TRIAL_STAGES = (250, 2), (25, 2)
 STRAIN_COST = 2.5e-6  # squared error that a unit of squared Mahalanobis distance is worth
-# The factors by which a pose must be better than others if it is a mirror image, and if it is
+# Among those, the factors by which a pose must beat the others if it is a mirror image, and if it is
 # more than 45 degrees from the way in which the cohort usually lies.
-MIRROR_DOUBT, ORIENTATION_DOUBT = 1.15, 1.25
+MIRROR_DOUBT, ORIENTATION_DOUBT = 1.2, 1.35
 
 
 class Pose(NamedTuple):
@@ -95,7 +95,7 @@ def find_pose(
     mirror : bool or None
         Whether the object is a mirror image of the template. None leaves that to its shape.
     trust : float
-        Power of the doubt about an unusual orientation.
+        Power of the doubts about a mirror image and an unusual orientation.
 
     Returns
     -------
@@ -105,26 +105,29 @@ def find_pose(
     centre, axes, spreads = principal_axes(template.outline.points, template.outline.areas)
     signs = (1, -1) if mirror is None else (-1 if mirror else 1,)
     rotations = np.concatenate([_starts(spreads) * [1, 1, sign] for sign in signs]) @ axes.T
+    if template.orientation is not None:
+        usual_ways = [cloud.axes.T * [sign, 1, 1] @ template.orientation for sign in signs]
+        rotations = np.concatenate([rotations, usual_ways])
     rotations, shifts, costs = _match_rigidly(
         template.outline, cloud.at_most(120), rotations, -rotations @ centre
     )
     doubts = np.where(np.linalg.det(rotations) < 0, MIRROR_DOUBT, 1.0)
     if template.orientation is not None:
         unusual = discord(upright(cloud.axes @ rotations), template.orientation)
-        doubts *= ORIENTATION_DOUBT ** (trust * unusual)
-    costs = costs * np.sqrt(doubts)
+        doubts *= ORIENTATION_DOUBT ** unusual
+    doubts **= trust
 
     shortlist: list[int] = []
-    for index in np.argsort(costs):
+    for index in np.argsort(costs * np.sqrt(doubts)):
         is_new = all(np.vdot(rotations[index], rotations[other]) < 2.5 for other in shortlist)
         if is_new and costs[index] <= SHORTLIST * costs.min() and len(shortlist) < MAX_TRIALS:
             shortlist.append(index)
 
-    trials, start = [], State(template.chart)
+    trials, start = [], State(template.rough_chart)
     for index in shortlist:
         data = Attraction(cloud, rotations[index], shifts[index])
-        state, error = descend(start, template.smooth_precision, data, TRIAL_STAGES)
-        strain = state.coordinates @ template.smooth_precision @ state.coordinates
+        state, error = descend(start, template.precision, data, TRIAL_STAGES)
+        strain = state.coordinates @ template.precision @ state.coordinates
         energy = error**2 + STRAIN_COST * strain
         trials.append((energy * doubts[index], data, state))
     (best, data, state), *others = sorted(trials, key=lambda trial: trial[0])

@@ -53,13 +53,14 @@ class Template:
         self.modes = np.empty((0, *self.model.shape)) if modes is None else modes
         self.orientation = orientation
         self.chart = chart = Chart(self.model, self.lattice)
+        self.rough_chart = Chart(self.model, self.lattice, rough=True)
         start = State(chart)
         self.outline = start.surface.merged(120)
-        self.smooth_precision = self.precision = _smooth_precision(start)
+        self.precision = _smooth_precision(start)
         if len(self.modes):
             axes = chart.components(self.modes)
             share = 1 - LEARNED_SHARE * min(1, len(axes) / MAX_MODES)
-            covariance = share * np.linalg.inv(self.smooth_precision) + GAIN * axes.T @ axes
+            covariance = share * np.linalg.inv(self.precision) + GAIN * axes.T @ axes
             self.precision = np.linalg.inv(covariance)
 
     def __repr__(self) -> str:

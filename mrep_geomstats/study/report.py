@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mrep_geomstats import visualization
+from mrep_geomstats.fitting.case import DOUBTFUL_POSE
 from mrep_geomstats.fitting.jobs import Jobs
 from mrep_geomstats.learning.pga import n_modes_for
 from mrep_geomstats.study.analysis import Analysis
@@ -32,6 +33,11 @@ def summary(analysis: Analysis) -> list[str]:
         )
     if cohort.mirrored.any():
         lines.append(f"Mirrored to the side of the others: {cohort.mirrored.sum()} case(s).")
+    if doubtful := sum(DOUBTFUL_POSE in str(notes) for notes in cohort.columns.get("notes", ())):
+        lines.append(
+            f"The shape leaves the pose or the side of {doubtful} case(s) in doubt. "
+            "A table's mirror column can state the side."
+        )
     if analysis.outliers.any():
         lines.append(f"Far from the mean, but kept: {analysis.outliers.sum()} case(s).")
     if model.total_variance:

@@ -60,15 +60,12 @@ class Mesh:
         corners = self.vertices.take(self.faces[:, 0], axis=0) - self.vertices[0]
         return float(np.vdot(corners, self.face_vectors) / 3)
 
-    def distance_to(self, points: NDArray) -> NDArray:
-        """Compute the distance from points [n_points, 3] to the nearest triangle."""
+    def signed_distance(self, points: NDArray) -> NDArray:
+        """Compute the distance of points [n_points, 3], negative behind a smooth surface."""
         points = np.ascontiguousarray(points, dtype=float)
-        return np.sqrt(igl.point_mesh_squared_distance(points, self.vertices, self.faces)[0])
-
-    def contains(self, points: NDArray) -> NDArray:
-        """Tell which points [n_points, 3] lie inside a closed surface that is wound outward."""
-        points = np.ascontiguousarray(points, dtype=float)
-        return igl.winding_number(self.vertices, self.faces, points) > 0.5
+        squared, face, nearest = igl.point_mesh_squared_distance(points, self.vertices, self.faces)
+        outward = self.normals[self.faces[face]].sum(axis=1)
+        return np.copysign(np.sqrt(squared), np.vecdot(points - nearest, outward))
 
     def crossing_faces(self) -> NDArray:
         """List the triangles that pass through another one, by exact predicates."""

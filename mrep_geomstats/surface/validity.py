@@ -58,8 +58,7 @@ def hub_depths(model: NDArray, surface: Mesh) -> NDArray:
     depths : array-like, shape=[n_atoms]
         1 for an inscribed sphere, and negative for a hub outside.
     """
-    hubs = model[:, :3]
-    return np.where(surface.contains(hubs), 1, -1) * surface.distance_to(hubs) / model[:, 3]
+    return -surface.signed_distance(model[:, :3]) / model[:, 3]
 
 
 def _slope_errors(model: NDArray, lattice: Lattice) -> NDArray:
