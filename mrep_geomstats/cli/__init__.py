@@ -1,19 +1,18 @@
 """The ``mrep`` command: parse the arguments, call one library function, print.
 
-Each subcommand is a module with ``add_parsers``. It imports the library only when it runs, so
-that ``--help`` answers at once.
+Each public module here adds its commands with ``add_parsers``. It imports the library only when
+one runs, so that ``--help`` answers at once.
 """
 
 import argparse
+import importlib
 import logging
+import pkgutil
 import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 
 from mrep_geomstats import __version__
-from mrep_geomstats.cli import analyze
-
-COMMANDS = (analyze,)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -25,8 +24,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"mrep {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in COMMANDS:
-        command.add_parsers(subparsers)
+    for module in pkgutil.iter_modules(__path__):
+        if not module.name.startswith("_"):
+            importlib.import_module(f"{__name__}.{module.name}").add_parsers(subparsers)
     options = parser.parse_args(arguments)
     # Importing geomstats turns on every library's INFO messages.
     logging.disable(logging.WARNING)

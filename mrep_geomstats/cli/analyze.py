@@ -4,22 +4,22 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from mrep_geomstats.cli import common
+from mrep_geomstats.cli import _common
 
 
 def add_parsers(subparsers: Any) -> None:
     """Add both commands."""
     about = "Run the whole job offline, on simulated hippocampi."
     demo = subparsers.add_parser("demo", help=about, description=about)
-    common.add_out(demo, "mrep_demo")
+    _common.add_out(demo, "mrep_demo")
     demo.add_argument(
         "--cases",
-        type=common.positive,
+        type=_common.positive,
         default=86,
         metavar="N",
         help="shapes to draw (default: 86)",
     )
-    common.add_jobs(demo)
+    _common.add_jobs(demo)
     demo.set_defaults(run=_demo)
 
     about = "Fit m-reps to segmentations, align them, and report their mean and modes."
@@ -32,7 +32,7 @@ def add_parsers(subparsers: Any) -> None:
         help="a label map (NIfTI, MGZ, NRRD), a mesh (PLY, STL, OBJ, VTK, VTP), a folder of "
         "them, or a CSV table with a path column and optional name, label and mirror columns",
     )
-    common.add_out(parser)
+    _common.add_out(parser)
     parser.add_argument(
         "--label",
         action="append",
@@ -64,7 +64,7 @@ def add_parsers(subparsers: Any) -> None:
         help="whether mirror images of the other cases are recognised (default: auto)",
     )
     parser.add_argument("--keep-size", action="store_true", help="align without scaling")
-    common.add_jobs(parser)
+    _common.add_jobs(parser)
     parser.set_defaults(run=_analyze)
 
 
@@ -76,13 +76,13 @@ def _finish(analysis: Any, out: Path) -> int:
         *study.summary(analysis),
         f"Report: {out / 'report.html'}",
     ]
-    return common.finish(filter(None, lines), analysis.failures)
+    return _common.finish(filter(None, lines), analysis.failures)
 
 
 def _demo(options: argparse.Namespace) -> int:
     from mrep_geomstats import study
 
-    with common.running(options) as running:
+    with _common.running(options) as running:
         return _finish(study.demo(options.out, options.cases, **running), options.out)
 
 
@@ -92,7 +92,7 @@ def _analyze(options: argparse.Namespace) -> int:
     label, *more = options.label or [None]
     if more:
         raise ValueError("Give --label once. For a union, write 1+2.")
-    with common.running(options) as running:
+    with _common.running(options) as running:
         analysis = study.analyze(
             options.inputs,
             options.out,

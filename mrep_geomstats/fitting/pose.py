@@ -114,7 +114,7 @@ def find_pose(
     doubts = np.where(np.linalg.det(rotations) < 0, MIRROR_DOUBT, 1.0)
     if template.orientation is not None:
         unusual = discord(upright(cloud.axes @ rotations), template.orientation)
-        doubts *= ORIENTATION_DOUBT ** unusual
+        doubts *= ORIENTATION_DOUBT**unusual
     doubts **= trust
 
     shortlist: list[int] = []

@@ -52,7 +52,7 @@ def running(options: argparse.Namespace) -> Iterator[dict[str, Any]]:
     """Start the workers, and give the library's ``n_jobs`` and ``progress``."""
     from joblib import cpu_count
 
-    from mrep_geomstats.cli.workers import forked
+    from mrep_geomstats.cli._workers import forked
 
     n_jobs = options.jobs or min(cpu_count(), MAX_DEFAULT_JOBS)
     with forked(n_jobs):
