@@ -26,7 +26,7 @@ class SimilarityAction(GroupAction):
 
     Parameters
     ----------
-    space : MedialAtoms or MReps
+    space : MedialAtoms, MReps or SReps
         Space that is acted on.
     """
 
@@ -94,12 +94,13 @@ def reflect(atoms: Array) -> Array:
 
     Parameters
     ----------
-    atoms : array-like, shape=[..., 10]
-        Medial atoms.
+    atoms : array-like, shape=[..., 10] or [..., 7]
+        Medial atoms, or the spokes of s-reps.
 
     Returns
     -------
-    mirrored : array-like, shape=[..., 10]
-        Atoms with the first component of the hub and of both spokes negated.
+    mirrored : array-like, same shape
+        Atoms with the first component of the hub and of each spoke negated.
     """
-    return atoms * gs.array([-1.0, 1.0, 1.0, 1.0, -1.0, 1.0, 1.0, -1.0, 1.0, 1.0])
+    signs = [-1.0, 1.0, 1.0, 1.0, -1.0, 1.0, 1.0, -1.0, 1.0, 1.0]
+    return atoms * gs.array(signs[: atoms.shape[-1]])

@@ -1,5 +1,7 @@
 """The parts of a medial atom ``(x, y, z, r, n0, n1)``, and its other descriptions.
 
+A spoke of an s-rep, ``(x, y, z, r, n)``, is treated as an atom with a single spoke.
+
 Equation numbers throughout the package are those of [FLPJ2004]_.
 
 References
@@ -14,7 +16,7 @@ from mrep_geomstats.geometry import _sphere
 from mrep_geomstats.geometry._typing import Array
 
 ATOM_SIZE = 10
-ATOM_DIM = 8
+SPOKE_SIZE = 7
 
 
 def split_atoms(atoms: Array) -> tuple[Array, Array, Array]:
@@ -22,8 +24,8 @@ def split_atoms(atoms: Array) -> tuple[Array, Array, Array]:
 
     Parameters
     ----------
-    atoms : array-like, shape=[..., 10]
-        Medial atoms.
+    atoms : array-like, shape=[..., 10] or [..., 7]
+        Medial atoms, or the spokes of s-reps.
 
     Returns
     -------
@@ -31,10 +33,10 @@ def split_atoms(atoms: Array) -> tuple[Array, Array, Array]:
         Centres x of the inscribed spheres.
     radii : array-like, shape=[...]
         Common spoke lengths r.
-    spokes : array-like, shape=[..., 2, 3]
+    spokes : array-like, shape=[..., 2, 3] or [..., 1, 3]
         Unit directions n0 and n1.
     """
-    spokes = gs.reshape(atoms[..., 4:], (*atoms.shape[:-1], 2, 3))
+    spokes = gs.reshape(atoms[..., 4:], (*atoms.shape[:-1], (atoms.shape[-1] - 4) // 3, 3))
     return atoms[..., :3], atoms[..., 3], spokes
 
 
@@ -47,15 +49,15 @@ def join_atoms(hubs: Array, radii: Array, spokes: Array) -> Array:
         Centres of the inscribed spheres.
     radii : array-like, shape=[...]
         Common spoke lengths.
-    spokes : array-like, shape=[..., 2, 3]
+    spokes : array-like, shape=[..., 2, 3] or [..., 1, 3]
         Unit directions n0 and n1.
 
     Returns
     -------
-    atoms : array-like, shape=[..., 10]
-        Medial atoms.
+    atoms : array-like, shape=[..., 10] or [..., 7]
+        Medial atoms, or the spokes of s-reps.
     """
-    parts = [hubs, gs.expand_dims(radii, -1), spokes[..., 0, :], spokes[..., 1, :]]
+    parts = [hubs, gs.expand_dims(radii, -1), *(spokes[..., k, :] for k in range(spokes.shape[-2]))]
     if len({tuple(part.shape[:-1]) for part in parts}) > 1:
         # Adding zeros broadcasts in a way that autograd can differentiate.
         zeros = gs.zeros(sum(part[..., :1] for part in parts).shape)  # type: ignore[union-attr]
@@ -68,12 +70,12 @@ def implied_boundary_points(atoms: Array) -> Array:
 
     Parameters
     ----------
-    atoms : array-like, shape=[..., 10]
-        Medial atoms.
+    atoms : array-like, shape=[..., 10] or [..., 7]
+        Medial atoms, or the spokes of s-reps.
 
     Returns
     -------
-    points : array-like, shape=[..., 2, 3]
+    points : array-like, shape=[..., 2, 3] or [..., 1, 3]
         Boundary points y0 and y1. The surface normals there are n0 and n1.
     """
     hubs, radii, spokes = split_atoms(atoms)

@@ -1,4 +1,4 @@
-"""The manifolds of medial atoms and of m-reps."""
+"""The manifolds of medial atoms, of m-reps and of s-reps."""
 
 import numbers
 from typing import Self
@@ -6,23 +6,25 @@ from typing import Self
 import geomstats.backend as gs
 from geomstats.geometry.euclidean import Euclidean
 from geomstats.geometry.hypersphere import Hypersphere
+from geomstats.geometry.manifold import Manifold
 from geomstats.geometry.nfold_manifold import NFoldManifold
 from geomstats.geometry.positive_reals import PositiveReals
 from geomstats.geometry.product_manifold import ProductManifold
 
 from mrep_geomstats.geometry._typing import Array
-from mrep_geomstats.geometry.atoms import ATOM_SIZE, join_atoms, split_atoms
+from mrep_geomstats.geometry.atoms import ATOM_SIZE, SPOKE_SIZE, join_atoms, split_atoms
 from mrep_geomstats.geometry.radius_scaled_metric import RadiusScaledMetric
 
 # Spokes that were stored in single precision are still unit vectors.
 ATOL = 1e-6
 
 
-class _MedialSpace:
-    """What atoms and m-reps share: every operation goes atom by atom."""
+class MedialSpace:
+    """What atoms, m-reps and s-reps share: every operation goes atom by atom."""
 
     shape: tuple[int, ...]
     point_ndim: int
+    spokes_per_atom = 2
 
     def _set_mean_radii(self, mean_radii: Array | None) -> None:
         self.has_mean_radii = mean_radii is not None
@@ -147,7 +149,7 @@ class _MedialSpace:
         size = self.shape[:-1] if n_samples == 1 else (n_samples, *self.shape[:-1])
         uniform = 2 * gs.random.rand(*size, 4) - 1
         radii = self.mean_radii * 1.5 ** uniform[..., 3]
-        spokes = gs.random.normal(size=(*size, 2, 3))
+        spokes = gs.random.normal(size=(*size, self.spokes_per_atom, 3))
         return self.projection(join_atoms(bound * uniform[..., :3], radii, spokes))
 
     def random_tangent_vec(self, base_point: Array, n_samples: int = 1) -> Array:
@@ -174,7 +176,7 @@ class _MedialSpace:
         return self.to_tangent(join_atoms(hubs, rates * base_point[..., 3], turns), base_point)
 
 
-class MedialAtoms(_MedialSpace, ProductManifold):
+class MedialAtoms(MedialSpace, ProductManifold):
     r"""The space of medial atoms, :math:`M(1) = R^3 \times R^+ \times S^2 \times S^2`.
 
     A point is ``(x, y, z, r, n0, n1)``, of shape ``(10,)``: the centre and radius of a
@@ -228,7 +230,49 @@ class MedialAtoms(_MedialSpace, ProductManifold):
         return cls(float(gs.mean(atoms[:, 3])))
 
 
-class MReps(_MedialSpace, NFoldManifold):
+class SkeletalModels(MedialSpace, NFoldManifold):
+    """What m-reps and s-reps share: a model is `n_atoms` rows, each an atom or a spoke."""
+
+    def __init__(self, atom: Manifold, n_atoms: int, mean_radii: Array | None, equip: bool) -> None:
+        if not isinstance(n_atoms, numbers.Integral) or n_atoms < 1:
+            what = "n_atoms" if self.spokes_per_atom == 2 else "n_spokes"
+            raise ValueError(f"{what} must be a positive integer, got {n_atoms!r}.")
+        self.n_atoms: int = int(n_atoms)
+        super().__init__(atom, self.n_atoms, equip=equip)
+        self._set_mean_radii(mean_radii)
+
+    def __repr__(self) -> str:
+        radii = ", mean_radii=..." if self.has_mean_radii else ""
+        return f"{type(self).__name__}({self.n_atoms}{radii})"
+
+    def new(self, equip: bool = True) -> Self:
+        """Build another space of the same size and with the same mean radii."""
+        radii = self.mean_radii if self.has_mean_radii else None
+        return type(self)(self.n_atoms, radii, equip=equip)  # type: ignore[call-arg, arg-type]
+
+    @classmethod
+    def from_data(cls, points: Array) -> Self:
+        r"""Build the space with the paper's metric for a cohort.
+
+        .. math:: \bar r_a = \frac{1}{N} \sum_i r_{ia}
+
+        Parameters
+        ----------
+        points : array-like, shape=[..., n_atoms, 10] or [..., n_spokes, 7]
+            Aligned models.
+
+        Returns
+        -------
+        space : MReps or SReps
+            Space whose mean radii are those of the cohort.
+        """
+        radii = check_atoms(points, 2, 4 + 3 * cls.spokes_per_atom)[..., 3]
+        n_atoms = radii.shape[-1]
+        means = gs.mean(gs.reshape(radii, (-1, n_atoms)), axis=0)
+        return cls(n_atoms, means)  # type: ignore[call-arg]
+
+
+class MReps(SkeletalModels):
     r"""The space of m-reps with n atoms, :math:`M(n) = M(1)^n`.
 
     A point has shape ``(n_atoms, 10)``, with the atoms of a lattice row by row.
@@ -253,37 +297,56 @@ class MReps(_MedialSpace, NFoldManifold):
     """
 
     def __init__(self, n_atoms: int, mean_radii: Array | None = None, equip: bool = True) -> None:
-        if not isinstance(n_atoms, numbers.Integral) or n_atoms < 1:
-            raise ValueError(f"n_atoms must be a positive integer, got {n_atoms!r}.")
-        self.n_atoms: int = int(n_atoms)
-        super().__init__(MedialAtoms(), self.n_atoms, equip=equip)
-        self._set_mean_radii(mean_radii)
-
-    def __repr__(self) -> str:
-        return f"MReps({self.n_atoms}{', mean_radii=...' if self.has_mean_radii else ''})"
-
-    @classmethod
-    def from_data(cls, points: Array) -> Self:
-        r"""Build the space with the paper's metric for a cohort.
-
-        .. math:: \bar r_a = \frac{1}{N} \sum_i r_{ia}
-
-        Parameters
-        ----------
-        points : array-like, shape=[..., n_atoms, 10]
-            Aligned models.
-
-        Returns
-        -------
-        space : MReps
-            Space whose mean radii are those of the cohort.
-        """
-        radii = check_atoms(points, 2)[..., 3]
-        n_atoms = radii.shape[-1]
-        return cls(n_atoms, gs.mean(gs.reshape(radii, (-1, n_atoms)), axis=0))
+        super().__init__(MedialAtoms(), n_atoms, mean_radii, equip)
 
 
-def check_atoms(points: Array, point_ndim: int) -> Array:
+class SReps(SkeletalModels):
+    r"""The space of s-reps with n spokes, :math:`(R^3 \times R^+ \times S^2)^n`.
+
+    A point has shape ``(n_spokes, 7)``. Each row is a spoke ``(x, y, z, r, n)``: its skeletal
+    point, its own length and its direction. Files give the up spokes, the down spokes and then
+    the crest spokes. Spokes that share a skeletal point in all models of a cohort share it in
+    their alignment, their mean and their modes too.
+
+    Parameters
+    ----------
+    n_spokes : int
+        Number of spokes in a model.
+    mean_radii : array-like, shape=[n_spokes]
+        Mean length of each spoke over a cohort; see :class:`MReps`.
+    equip : bool
+        Whether to equip the space with :class:`RadiusScaledMetric`.
+
+    Examples
+    --------
+    >>> SReps.from_data(SReps(66).random_point(5)).dim
+    396
+    """
+
+    spokes_per_atom = 1
+
+    def __init__(self, n_spokes: int, mean_radii: Array | None = None, equip: bool = True) -> None:
+        spoke = ProductManifold((Euclidean(3), PositiveReals(), Hypersphere(2)), point_ndim=1)
+        super().__init__(spoke, n_spokes, mean_radii, equip)
+
+
+def space_of(points: Array) -> SkeletalModels:
+    """Return the space, without mean radii, of m-reps or s-reps.
+
+    Parameters
+    ----------
+    points : array-like, shape=[..., n_atoms, 10] or [..., n_spokes, 7]
+        Models.
+
+    Returns
+    -------
+    space : MReps or SReps
+        The space that they belong to.
+    """
+    return (SReps if points.shape[-1] == SPOKE_SIZE else MReps)(points.shape[-2])
+
+
+def check_atoms(points: Array, point_ndim: int, size: int = ATOM_SIZE) -> Array:
     """Return atoms or m-reps in double precision, or say which one is not valid and why.
 
     Parameters
@@ -292,6 +355,8 @@ def check_atoms(points: Array, point_ndim: int) -> Array:
         Atoms or m-reps. Spokes that rounding has left within 0.001 of unit length pass.
     point_ndim : {1, 2}
         1 for atoms and 2 for m-reps.
+    size : {10, 7}
+        Length of a row: 7 asks for the spokes of s-reps instead.
 
     Returns
     -------
@@ -304,8 +369,8 @@ def check_atoms(points: Array, point_ndim: int) -> Array:
         Naming the first model and atom at fault, counted from 0.
     """
     points = points if gs.is_array(points) else gs.array(points)
-    if points.ndim < point_ndim or points.shape[-1] != ATOM_SIZE or 0 in points.shape:
-        expected = "[..., n_atoms, 10]" if point_ndim == 2 else "[..., 10]"
+    if points.ndim < point_ndim or points.shape[-1] != size or 0 in points.shape:
+        expected = f"[..., n_atoms, {size}]" if point_ndim == 2 else f"[..., {size}]"
         raise ValueError(f"Expected an array of shape {expected}, got {tuple(points.shape)}.")
     points = points if points.dtype == gs.float64 else gs.cast(points, gs.float64)
     hubs, radii, spokes = split_atoms(points)
@@ -319,7 +384,8 @@ def check_atoms(points: Array, point_ndim: int) -> Array:
         if not gs.all(holds):
             first = int(gs.argmin(gs.flatten(gs.cast(holds, gs.int32)))) // holds.shape[-1]
             model, atom = divmod(first, points.shape[-2]) if point_ndim == 2 else (None, first)
-            place = f"atom {atom}" if model is None else f"model {model}, atom {atom}"
+            place = f"{'atom' if size == ATOM_SIZE else 'spoke'} {atom}"
+            place = place if model is None else f"model {model}, {place}"
             raise ValueError(f"In {place}: {fault}.")
     if gs.amax(errors) < 1e-14:
         return points

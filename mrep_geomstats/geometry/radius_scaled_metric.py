@@ -1,4 +1,4 @@
-"""The metric of medial atoms and m-reps."""
+"""The metric of medial atoms, m-reps and s-reps."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,10 +9,9 @@ from geomstats.vectorization import get_batch_shape
 
 from mrep_geomstats.geometry import _sphere
 from mrep_geomstats.geometry._typing import Array
-from mrep_geomstats.geometry.atoms import ATOM_DIM, ATOM_SIZE
 
-# Pairs of atoms that `dist_pairwise` handles at once: few enough to stay in the cache.
-_BLOCK = 16384
+# Pairs of coordinates that `dist_pairwise` handles at once: few enough to stay in the cache.
+_BLOCK = 131072
 
 
 class _Parts(NamedTuple):
@@ -20,14 +19,15 @@ class _Parts(NamedTuple):
 
     hub: Array  # [3, ...]
     radius: Array  # [...]
-    spokes: Array  # [3, 2, ...]
+    spokes: Array  # [3, n_spokes, ...]
 
 
-_ROWS = (0, 1, 2, 3, 4, 7, 5, 8, 6, 9)
+# By the size of an atom: the order that puts the spokes' x first, then their y and their z.
+_ROWS = {10: (0, 1, 2, 3, 4, 7, 5, 8, 6, 9), 7: (0, 1, 2, 3, 4, 5, 6)}
 
 
 def _join(hub: Array, radius: Array, spokes: Array) -> Array:
-    rows = gs.concatenate([hub, radius[None], spokes[:, 0], spokes[:, 1]])
+    rows = gs.concatenate([hub, radius[None], *(spokes[:, k] for k in range(spokes.shape[1]))])
     return gs.moveaxis(rows, 0, -1)
 
 
@@ -41,12 +41,17 @@ class RadiusScaledMetric(RiemannianMetric):
     .. math:: \|v\|^2 = \sum_{atoms} |\dot x|^2
         + \bar r^2 \left( (\dot r / r)^2 + |\dot n_0|^2 + |\dot n_1|^2 \right).
 
+    A spoke of an s-rep is half an atom: it counts
+    :math:`(|\dot x|^2 + \bar r^2 (\dot r / r)^2) / 2 + \bar r^2 |\dot n|^2`. So two spokes
+    that share their hub and their length measure exactly what their medial atom does.
+
     The mean radii change lengths and angles, but not geodesics. Every method broadcasts
-    over any leading axes. Below, ``*shape`` is ``10`` for atoms and ``n_atoms, 10`` for m-reps.
+    over any leading axes. Below, ``*shape`` is ``10`` for atoms, ``n_atoms, 10`` for m-reps and
+    ``n_spokes, 7`` for s-reps. The formulas are written for atoms.
 
     Parameters
     ----------
-    space : MedialAtoms or MReps
+    space : MedialAtoms, MReps or SReps
         Space to equip.
     """
 
@@ -61,13 +66,16 @@ class RadiusScaledMetric(RiemannianMetric):
                     f"Expected an array whose shape ends in {shape}, got {tuple(array.shape)}."
                 )
             array = array[(None,) * (ndim - array.ndim)]
-            rows = gs.stack([array[..., row] for row in _ROWS])
-            parts.append(_Parts(rows[:3], rows[3], gs.reshape(rows[4:], (3, 2, *rows.shape[1:]))))
+            rows = gs.stack([array[..., row] for row in _ROWS[shape[-1]]])
+            spokes = gs.reshape(rows[4:], (3, self._space.spokes_per_atom, *rows.shape[1:]))
+            parts.append(_Parts(rows[:3], rows[3], spokes))
         return parts
 
     def _total(self, position: Array, radius: Array, spokes: Array) -> Array:
         """Weigh the three kinds of squared length, and sum them over the atoms."""
-        each = position + self._space.mean_radii**2 * (radius + spokes[0] + spokes[1])
+        # A single spoke is half of the atom that has it twice.
+        each = position + self._space.mean_radii**2 * (radius + spokes[0] + spokes[-1])
+        each = each if self._space.spokes_per_atom == 2 else each / 2
         return gs.sum(each, axis=-1) if self._space.point_ndim == 2 else each
 
     def metric_matrix(self, base_point: Array) -> Array:
@@ -86,9 +94,9 @@ class RadiusScaledMetric(RiemannianMetric):
             Inner-product matrix.
         """
         (base,) = self._split(base_point)
-        weight = self._space.mean_radii**2
+        weight, share = self._space.mean_radii**2, self._space.spokes_per_atom / 2
         ones = gs.ones(base.spokes.shape)
-        diagonal = _join(ones[:, 0], weight / base.radius**2, weight * ones)
+        diagonal = _join(share * ones[:, 0], share * weight / base.radius**2, weight * ones)
         batch_shape = get_batch_shape(self._space.point_ndim, base_point)
         diagonal = gs.reshape(diagonal, (*batch_shape, -1, 1))
         return diagonal * gs.eye(diagonal.shape[-2])
@@ -247,7 +255,7 @@ class RadiusScaledMetric(RiemannianMetric):
             return gs.stack([self.dist_pairwise(group) for group in points])
         (parts,) = self._split(points)
         atoms = (slice(None),) * (self._space.point_ndim - 1)
-        step = max(1, _BLOCK * ATOM_DIM // (n_samples * self._space.dim))
+        step = max(1, _BLOCK // (n_samples * self._space.dim))
         rows = []
         for start in range(0, n_samples, step):
             block = self._squared_dist(
@@ -374,19 +382,20 @@ class RadiusScaledMetric(RiemannianMetric):
 
         Returns
         -------
-        basis : array-like, shape=[..., 8, 10] or [..., n_atoms, 8, 10]
+        basis : array-like, shape=[..., 8, 10] or [..., n_atoms, 8, 10] or [..., n_spokes, 6, 7]
             Tangent vectors, atom by atom.
         """
         (base,) = self._split(base_point)
-        radii = self._space.mean_radii
+        radii, size = self._space.mean_radii, self._space.shape[-1]
+        stretch = (2 / self._space.spokes_per_atom) ** 0.5
         zeros = gs.zeros(base.spokes.shape)
-        unit = gs.eye(ATOM_SIZE)
+        unit = gs.eye(size)
         # Each vector is one of three full tangent vectors, with all but one part masked.
         first, second = (
-            _join(zeros[:, 0] + 1, base.radius / radii, tangent / radii)
+            _join(zeros[:, 0] + stretch, stretch * base.radius / radii, tangent / radii)
             for tangent in _sphere.tangent_basis(base.spokes)
         )
         vectors = [first * unit[row] for row in range(4)]
-        for spoke in (gs.sum(unit[4:7], axis=0), gs.sum(unit[7:], axis=0)):
+        for spoke in (gs.sum(unit[row : row + 3], axis=0) for row in range(4, size, 3)):
             vectors += [first * spoke, second * spoke]
         return gs.stack(vectors, axis=-2)

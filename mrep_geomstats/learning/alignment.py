@@ -1,4 +1,4 @@
-"""Alignment of m-reps by similarities, Algorithm 3."""
+"""Alignment of m-reps and s-reps by similarities, Algorithm 3."""
 
 import warnings
 from dataclasses import dataclass, field
@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from mrep_geomstats.geometry import MReps, SimilarityAction, _sphere, join_atoms, split_atoms
+from mrep_geomstats.geometry import SimilarityAction, _sphere, join_atoms, split_atoms
 from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry.medial_spaces import SkeletalModels
 from mrep_geomstats.learning._validation import (
     check_points,
     check_spokes_are_localised,
@@ -27,14 +28,15 @@ class _Target:
 
     hubs: NDArray  # [n_atoms, 3]
     log_radii: NDArray  # [n_atoms]
-    spokes: NDArray  # [2 * n_atoms, 3]
+    spokes: NDArray  # [n_spokes, 3]
     weights: NDArray  # [n_atoms], the squared mean radii
-    spread: NDArray  # [2 * n_atoms, 3, 3], see `_Models.turn_towards`
+    spread: NDArray  # [n_spokes, 3, 3], see `_Models.turn_towards`
     multiplier: float = 0.0  # of the constraint on the scales
     torque: NDArray = field(default_factory=lambda: np.zeros((3, 3)))  # of the common rotation
 
     def atoms(self) -> NDArray:
-        return join_atoms(self.hubs, np.exp(self.log_radii), self.spokes.reshape(-1, 2, 3))
+        spokes = self.spokes.reshape(len(self.hubs), -1, 3)
+        return join_atoms(self.hubs, np.exp(self.log_radii), spokes)
 
 
 class _Models:
@@ -42,6 +44,7 @@ class _Models:
 
     def __init__(self, X: NDArray) -> None:
         hubs, self.radii, spokes = split_atoms(X)
+        self.per_atom = spokes.shape[-2]
         self.centres = hubs.mean(axis=1)
         self.hubs = hubs - self.centres[:, None]
         self.log_radii = np.log(self.radii)
@@ -51,13 +54,14 @@ class _Models:
 
     def boundary(self) -> tuple[NDArray, NDArray]:
         """Return the implied boundary points, centred and of unit size, and their log sizes."""
-        points = self.hubs.repeat(2, axis=1) + self.radii.repeat(2, axis=1)[..., None] * self.spokes
+        points = self.radii.repeat(self.per_atom, axis=1)[..., None] * self.spokes
+        points += self.hubs.repeat(self.per_atom, axis=1)
         sizes = np.linalg.norm(points, axis=(1, 2))
         points = points - points.mean(axis=1, keepdims=True)
         return points / sizes[:, None, None], np.log(sizes)
 
     def spoke_logs(self, base_spokes: NDArray) -> NDArray:
-        """Return the logarithms of the turned spokes, shape [3, n_models, 2 * n_atoms]."""
+        """Return the logarithms of the turned spokes, shape [3, n_models, n_spokes]."""
         turned = np.ascontiguousarray((self.rotations @ self.spokes.mT).swapaxes(0, 1))
         return _sphere.log(turned, base_spokes.T[:, None])
 
@@ -89,7 +93,9 @@ class _Models:
         """
         stretch = 1 / np.sinc(np.sqrt(_sphere.dot(logs, logs)) / np.pi)
         relief = (target.spread @ logs.transpose(2, 0, 1)).transpose(2, 1, 0)
-        pull = (stretch[:, None] * target.spokes.T + relief) * target.weights.repeat(2)
+        # Beside its hub, the single spoke of an s-rep's row weighs as much as an atom's two.
+        weights = target.weights.repeat(self.per_atom) * 2 / self.per_atom
+        pull = (stretch[:, None] * target.spokes.T + relief) * weights
         scales = np.exp(self.log_scales)[:, None, None]
         moments = scales * (target.hubs.T @ self.hubs) + pull @ self.spokes
         if constrained:
@@ -124,7 +130,7 @@ class _Models:
 
 
 class MRepAlignment(TransformerMixin, BaseEstimator):
-    r"""Bring m-reps to a common position, orientation and scale.
+    r"""Bring m-reps or s-reps to a common position, orientation and scale.
 
     The similarities :math:`S_i` minimise equation (16),
 
@@ -138,7 +144,7 @@ class MRepAlignment(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    space : MReps
+    space : MReps or SReps
         Space of the models. If it has no mean radii, those of the aligned models are used.
     scaling : bool
         Whether to remove size. If False, the models are only turned and shifted.
@@ -155,15 +161,16 @@ class MRepAlignment(TransformerMixin, BaseEstimator):
         Its rotation R.
     translations_ : array-like, shape=[n_samples, 3]
         Its translation w.
-    mean_ : array-like, shape=[n_atoms, 10]
+    mean_ : array-like, shape=[*space.shape]
         Intrinsic mean of the aligned models.
     n_iter_ : int
         Number of iterations taken.
-    space_ : MReps
+    space_ : MReps or SReps
         `space`, with the mean radii of the aligned models if it had none.
 
     Examples
     --------
+    >>> from mrep_geomstats.geometry import MReps
     >>> model = MReps(6).random_point()
     >>> moved = SimilarityAction(MReps(6))((4.0, gs.eye(3), gs.ones(3)), model)
     >>> MRepAlignment(MReps(6)).fit([model, moved]).scales_.round(6)
@@ -171,7 +178,7 @@ class MRepAlignment(TransformerMixin, BaseEstimator):
     """
 
     def __init__(
-        self, space: MReps, scaling: bool = True, tol: float = 1e-11, max_iter: int = 500
+        self, space: SkeletalModels, scaling: bool = True, tol: float = 1e-11, max_iter: int = 500
     ) -> None:
         self.space = space
         self.scaling = scaling
@@ -183,7 +190,7 @@ class MRepAlignment(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array-like, shape=[n_samples, n_atoms, 10]
+        X : array-like, shape=[n_samples, *space.shape]
             Models in correspondence, or a single model.
         y : None
             Ignored.
@@ -201,7 +208,7 @@ class MRepAlignment(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array-like, shape=[n_samples, n_atoms, 10]
+        X : array-like, shape=[n_samples, *space.shape]
             Models in correspondence, or a single model.
         y : None
             Ignored.
@@ -216,8 +223,9 @@ class MRepAlignment(TransformerMixin, BaseEstimator):
         ValueError
             If a model is not valid, or if the aligned spokes have no unique mean.
         """
-        if not isinstance(self.space, MReps):
-            raise TypeError(f"MRepAlignment works on MReps, got {type(self.space).__name__}.")
+        if not isinstance(self.space, SkeletalModels):
+            name = type(self.space).__name__
+            raise TypeError(f"MRepAlignment works on MReps and SReps, got {name}.")
         X, single = check_points(self.space, X)
         act = SimilarityAction(self.space)
         models = _Models(gs.to_numpy(X))
@@ -259,7 +267,7 @@ class MRepAlignment(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array-like, shape=[n_samples, n_atoms, 10]
+        X : array-like, shape=[n_samples, *space.shape]
             Models, or a single model.
 
         Returns

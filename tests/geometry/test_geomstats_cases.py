@@ -8,6 +8,7 @@ from geomstats.test_cases.geometry.manifold import ManifoldTestCase
 from geomstats.test_cases.geometry.riemannian_metric import RiemannianMetricTestCase
 
 from mrep_geomstats.geometry import MedialAtoms, MReps
+from mrep_geomstats.geometry.medial_spaces import SReps
 
 ARGUMENTS = {"n_points": (1, 3), "n_reps": (2,), "n_times": (1, 4)}
 # These need Christoffel symbols, which geomstats' own extrinsic sphere lacks as well.
@@ -41,7 +42,13 @@ def seed():
 
 @pytest.fixture(
     scope="class",
-    params=[MedialAtoms(), MedialAtoms(2.5), MReps(1), MReps(3, [0.5, 2.0, 3.0])],
+    params=[
+        MedialAtoms(),
+        MedialAtoms(2.5),
+        MReps(1),
+        MReps(3, [0.5, 2.0, 3.0]),
+        SReps(2, [0.5, 2.0]),
+    ],
     ids=repr,
 )
 def spaces(request):
