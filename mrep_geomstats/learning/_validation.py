@@ -5,11 +5,12 @@ import math
 import geomstats.backend as gs
 import numpy as np
 from geomstats.geometry.manifold import Manifold
+from numpy.typing import NDArray
 from scipy.optimize import nnls
 
-from mrep_geomstats.geometry import MedialAtoms, MReps, split_atoms
+from mrep_geomstats.geometry import MReps
 from mrep_geomstats.geometry._typing import Array
-from mrep_geomstats.geometry.medial_spaces import check_atoms
+from mrep_geomstats.geometry.medial_spaces import MedialSpace, check_atoms
 
 # Spokes that only just fit in a hemisphere have a mean that the least noise would move far.
 _WIDEST_CAP = math.radians(80)
@@ -25,7 +26,7 @@ class SpreadError(ValueError):
 
 def is_medial(space: Manifold) -> bool:
     """Tell whether the points of a space are made of medial atoms."""
-    return isinstance(space, MedialAtoms | MReps)
+    return isinstance(space, MedialSpace)
 
 
 def check_points(space: Manifold, X: Array) -> tuple[Array, bool]:
@@ -47,7 +48,7 @@ def check_points(space: Manifold, X: Array) -> tuple[Array, bool]:
         )
     X = X[None] if single else X
     if is_medial(space):
-        return check_atoms(X, space.point_ndim), single
+        return check_atoms(X, space.point_ndim, space.shape[-1]), single
     finite = np.isfinite(gs.to_numpy(X)).reshape(len(X), -1).all(axis=1)
     if not finite.all():
         raise ValueError(f"In point {finite.argmin()}: a value is NaN or infinite.")
@@ -60,26 +61,48 @@ def check_points(space: Manifold, X: Array) -> tuple[Array, bool]:
 
 def space_for(space: Manifold, X: Array) -> Manifold:
     """Return the space, or a copy with the data's mean radii if it was given none."""
-    return space.from_data(X) if is_medial(space) and not space.has_mean_radii else space
+    return space if getattr(space, "has_mean_radii", True) else space.from_data(X)
 
 
-def check_spokes_are_localised(X: Array) -> None:
+def check_rows(X: Array, n_columns: int, what: str) -> tuple[Array, bool]:
+    """Return a finite matrix with that many columns, and whether a single row was given."""
+    X = gs.cast(gs.array(X), gs.float64)
+    if X.ndim not in (1, 2) or X.shape[-1] != n_columns:
+        raise ValueError(f"Expected {what} of shape [n, {n_columns}], got {tuple(X.shape)}.")
+    if not gs.all(gs.abs(X) < float("inf")):
+        raise ValueError(f"The {what} hold a value that is NaN or infinite.")
+    return gs.to_ndarray(X, to_ndim=2), X.ndim == 1
+
+
+def check_weights(weights: Array | None, n_samples: int) -> Array:
+    """Return weights that sum to 1, equal by default."""
+    weights = gs.ones(n_samples) if weights is None else gs.cast(gs.array(weights), gs.float64)
+    if tuple(weights.shape) != (n_samples,):
+        raise ValueError(f"Expected {n_samples} weights, got shape {tuple(weights.shape)}.")
+    if not (gs.all(weights >= 0) and 0 < gs.sum(weights) < float("inf")):
+        raise ValueError("Weights must be finite, not negative, and not all zero.")
+    return weights / gs.sum(weights)
+
+
+def check_spokes_are_localised(X: Array) -> NDArray:
     """Check that corresponding spokes lie in an open hemisphere, so that their mean is unique.
 
     They do if they are all within a right angle of their average direction. If not, the
     smallest cap around them decides: the cosine of its radius is the distance from the
-    origin to their convex hull.
+    origin to their convex hull. Returns the spokes, shape [n_spokes, 3, n_samples].
     """
-    spokes = gs.to_numpy(split_atoms(X)[2]).reshape(len(X), -1, 3)
-    cosines = np.einsum("nsi,si->ns", spokes, spokes.mean(axis=0))
-    for spoke in np.flatnonzero(cosines.min(axis=0) <= 1e-9):
-        weights, _ = nnls(np.vstack([spokes[:, spoke].T, np.ones(len(X))]), [0, 0, 0, 1])
-        if np.linalg.norm(weights @ spokes[:, spoke]) / weights.sum() < math.cos(_WIDEST_CAP):
-            model = cosines[:, spoke].argmin()
-            place = f"model {model}, atom {spoke // 2}" if X.ndim == 3 else f"atom {model}"
+    spokes = np.ascontiguousarray(np.moveaxis(gs.to_numpy(X)[..., 4:], 0, -1))
+    per_atom, spokes = spokes.shape[-2] // 3, spokes.reshape(-1, 3, len(X))
+    cosines = (spokes.mean(axis=2)[:, None] @ spokes)[:, 0]
+    for row in np.flatnonzero(cosines.min(axis=1) <= 1e-9):
+        weights, _ = nnls(np.vstack([spokes[row], np.ones(len(X))]), [0, 0, 0, 1])
+        if np.linalg.norm(spokes[row] @ weights) / weights.sum() < math.cos(_WIDEST_CAP):
+            model, (atom, spoke) = cosines[row].argmin(), divmod(row, per_atom)
+            place = f"model {model}, atom {atom}" if X.ndim == 3 else f"atom {model}"
             raise SpreadError(
-                f"In {place}: spoke {spoke % 2} points away from its counterparts. They do not "
+                f"In {place}: spoke {spoke} points away from its counterparts. They do not "
                 "lie well inside one hemisphere, so their mean is not unique. Check that the "
                 "models are aligned and that their atoms correspond.",
                 int(model),
             )
+    return spokes

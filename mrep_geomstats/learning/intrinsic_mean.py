@@ -1,11 +1,16 @@
 """The intrinsic mean, Algorithms 1 and 4."""
 
+import math
 import warnings
-from typing import Self
+from typing import NamedTuple, Self
 
 import geomstats.backend as gs
+import numpy as np
+from geomstats.exceptions import AutodiffNotImplementedError
+from geomstats.geometry.hypersphere import HypersphereMetric
 from geomstats.geometry.manifold import Manifold
-from geomstats.learning.frechet_mean import CircleMean, FrechetMean, GradientDescent
+from geomstats.learning.frechet_mean import CircleMean
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
@@ -14,13 +19,31 @@ from mrep_geomstats.geometry._typing import Array
 from mrep_geomstats.learning._validation import (
     check_points,
     check_spokes_are_localised,
+    check_weights,
     is_medial,
     space_for,
 )
 
-# Steps of one run of FrechetMean. It halves its step size for good whenever the ambient
-# norm of the gradient grows, so it is restarted rather than left to crawl.
-_STEPS_PER_RUN = 16
+# Numbers that a metric is given at once: its intermediate arrays then stay in the cache.
+_BATCH = 2**16
+
+
+def batches(space: Manifold, X: Array) -> list[Array]:
+    """Cut points, or their coordinates, into batches that take little memory."""
+    step = max(_BATCH // math.prod(space.shape), 16)
+    return [X[start : start + step] for start in range(0, len(X), step)]
+
+
+def logs_of(space: Manifold, X: Array, base_point: Array) -> list[Array]:
+    """Take logarithms, batch by batch, or say why the space has none."""
+    name = type(space).__name__
+    try:
+        logs = [space.metric.log(batch, base_point) for batch in batches(space, X)]
+    except (NotImplementedError, AutodiffNotImplementedError) as error:
+        raise ValueError(f"The metric of {name} has no logarithm here. {error}") from error
+    if not all(gs.abs(gs.sum(batch)) < math.inf for batch in logs):
+        raise ValueError(f"A logarithm on {name} is not finite: the points are too spread.")
+    return [gs.reshape(batch, (-1, *space.shape)) for batch in logs]
 
 
 def approximate_medial_mean(X: Array, weights: Array) -> Array:
@@ -30,13 +53,74 @@ def approximate_medial_mean(X: Array, weights: Array) -> Array:
     return join_atoms(hubs, radii, spokes / gs.linalg.norm(spokes, axis=-1)[..., None])
 
 
-def _check_weights(weights: Array | None, n_samples: int) -> Array:
-    weights = gs.ones(n_samples) if weights is None else gs.cast(gs.array(weights), gs.float64)
-    if tuple(weights.shape) != (n_samples,):
-        raise ValueError(f"Expected {n_samples} weights, got shape {tuple(weights.shape)}.")
-    if not (gs.all(weights >= 0) and 0 < gs.sum(weights) < float("inf")):
-        raise ValueError("Weights must be finite, not negative, and not all zero.")
-    return weights / gs.sum(weights)
+def mean_directions(spokes: NDArray, weights: NDArray, start: NDArray) -> NDArray:
+    r"""Average each row of unit vectors [n_spokes, 3, n_samples] by Newton's method.
+
+    At an angle t from the mean, half the squared distance has the curvature 1 towards the
+    vector, and :math:`t \cot t` across.
+    """
+    mean = start[:, :, None]
+    for _ in range(8):
+        cos = (mean.mT @ spokes).clip(-1 + 1e-12, 1 - 1e-15)
+        squared_sin = (1 - cos) * (1 + cos)
+        stretch = np.arccos(cos) / np.sqrt(squared_sin)
+        across, plane = stretch * cos, np.eye(3) - mean * mean.mT
+        extra = (1 - across) / squared_sin * weights
+        hessian = plane @ ((spokes * extra) @ spokes.mT) @ plane
+        hessian += np.maximum(across @ weights, 0.1)[..., None] * np.eye(3)
+        step = np.linalg.solve(hessian, plane @ (spokes @ (stretch * weights).mT))
+        mean = (mean + step) / np.linalg.norm(mean + step, axis=1, keepdims=True)
+        if np.abs(step).max() < 1e-6:
+            break
+    return mean[:, :, 0]
+
+
+def _start(space: Manifold, X: Array, weights: Array) -> Array:
+    """Find the best first estimate that the space allows."""
+    if is_medial(space):
+        spokes = check_spokes_are_localised(X)
+        hubs, radii, start = split_atoms(approximate_medial_mean(X, weights))
+        means = mean_directions(spokes, gs.to_numpy(weights), gs.to_numpy(start).reshape(-1, 3))
+        return join_atoms(hubs, radii, gs.from_numpy(means.reshape(start.shape)))
+    if hasattr(space.metric, "weighted_mean"):
+        return space.metric.weighted_mean(X, weights)
+    if hasattr(space, "approximate_mean"):
+        return space.approximate_mean(X, weights)
+    if isinstance(space.metric, HypersphereMetric) and not space.intrinsic:
+        if space.dim == 1 and gs.all(weights == weights[0]):  # the global minimum is known
+            return gs.reshape(CircleMean(space).fit(X).estimate_, space.shape)
+        if (length := gs.linalg.norm(weights @ X)) > 1e-8:
+            return weights @ X / length
+    return gs.copy(X[gs.argmax(weights)])
+
+
+class _Estimate(NamedTuple):
+    """A candidate for the mean, and the data as seen from it."""
+
+    point: Array
+    logs: list[Array]
+    variance: float
+    pull: Array  # the mean logarithm: minus half the gradient of the variance
+    squared_pull: float
+
+    @classmethod
+    def at(cls, point: Array, space: Manifold, X: Array, weights: Array) -> Self:
+        logs, squared_norm = logs_of(space, X, point), space.metric.squared_norm
+        pairs = list(zip(batches(space, weights), logs, strict=True))
+        variance = sum(gs.sum(w * gs.real(squared_norm(vecs, point))) for w, vecs in pairs)
+        pull = sum(gs.einsum("n,n...->...", w, vecs) for w, vecs in pairs)
+        return cls(point, logs, float(variance), pull, _number(squared_norm(pull, point)))
+
+
+def _number(value: Array) -> float:
+    return float(gs.sum(gs.real(value)))
+
+
+def _next_step_size(space: Manifold, step: float, old: _Estimate, new: _Estimate) -> float:
+    """Estimate the inverse curvature along the last step, as Barzilai and Borwein do."""
+    carried = space.to_tangent(old.pull, new.point)
+    left = _number(space.metric.inner_product(carried, new.pull, new.point)) / old.squared_pull
+    return min(step / max(1 - left, 0.5), 4.0)
 
 
 class IntrinsicMean(BaseEstimator):
@@ -44,8 +128,9 @@ class IntrinsicMean(BaseEstimator):
 
     .. math:: \mu = \arg\min_x \sum_i w_i\, d(x, x_i)^2
 
-    This drives geomstats' ``FrechetMean`` from a good start, to a tolerance that is relative
-    to the spread of the data, so that the result does not depend on the unit of length.
+    This is Algorithm 1, with the step size that the last step's change of gradient suggests.
+    Each step takes one logarithm of each point. The tolerance is relative to the spread of the
+    data, so that the result does not depend on the unit of length.
 
     Parameters
     ----------
@@ -53,6 +138,7 @@ class IntrinsicMean(BaseEstimator):
         Space equipped with a metric.
     tol : float
         Largest norm of the mean logarithm, as a fraction of the data's standard deviation.
+        A metric whose logarithm is numerical sets a floor to it with ``log_tolerance``.
     max_iter : int
         Most gradient steps. A ``ConvergenceWarning`` says when they were not enough.
 
@@ -62,6 +148,8 @@ class IntrinsicMean(BaseEstimator):
         The mean.
     variance_ : float
         Mean squared distance to it, equation (8).
+    n_iter_ : int
+        Number of steps taken.
     space_ : Manifold
         `space`, with the mean radii of the data if it had none.
 
@@ -100,53 +188,44 @@ class IntrinsicMean(BaseEstimator):
         ValueError
             If a point is not valid, or if spokes are so spread that the mean is not unique.
         """
+        self._fit(X, weights)
+        return self
+
+    def _fit(self, X: Array, weights: Array | None = None) -> list[Array]:
+        """Fit, and return the logarithms of the points at the mean, in batches."""
+        if not hasattr(self.space, "metric"):
+            raise ValueError(f"{type(self.space).__name__} is not equipped with a metric.")
         X, _ = check_points(self.space, X)
-        weights = _check_weights(weights, len(X))
-        self.space_ = space_for(self.space, X)
-        metric = self.space_.metric
-        if metric.signature[1]:
+        weights = check_weights(weights, len(X))
+        self.space_ = space = space_for(self.space, X)
+        if space.metric.signature[1]:
             raise ValueError("A mean needs distances, and so a positive definite metric.")
-        if is_medial(self.space_):
-            check_spokes_are_localised(X)
-            mean = approximate_medial_mean(X, weights)
-        else:
-            mean = gs.copy(X[gs.argmax(weights)])
+        accuracy = getattr(space.metric, "log_tolerance", 0.0)
+        start = _start(space, X, weights)
+        best = _Estimate.at(start, space, X, weights)
 
         # No step can be resolved below the rounding error of the coordinates.
-        floor = 1e-28 * abs(metric.squared_norm(self.space_.to_tangent(mean, mean), mean)) or 1e-28
-        steps_left = self.max_iter
-        while True:
-            logs = metric.log(X, mean)
-            variance = gs.sum(weights * metric.squared_norm(logs, mean))
-            threshold = self.tol**2 * variance + floor
-            if metric.squared_norm(gs.einsum("n,n...->...", weights, logs), mean) <= threshold:
-                break
-            if steps_left <= 0:
+        size = _number(space.metric.squared_norm(space.to_tangent(start, start), start))
+        floor = 1e-28 * abs(size) if size > 1e-20 * best.variance else 1e-28
+        step, self.n_iter_ = 1.0, 0
+        while best.squared_pull > max(self.tol, accuracy) ** 2 * best.variance + floor:
+            if self.n_iter_ >= self.max_iter:
                 warnings.warn(
                     f"The mean did not converge in {self.max_iter} steps. "
                     "Raise max_iter, or check how far the points are spread.",
                     ConvergenceWarning,
-                    stacklevel=2,
+                    stacklevel=3,
                 )
                 break
-            n_steps = min(steps_left, _STEPS_PER_RUN)
-            mean = self._descend(X, weights, mean, threshold, n_steps)
-            steps_left -= n_steps
+            self.n_iter_ += 1
+            new = _Estimate.at(space.metric.exp(step * best.pull, best.point), space, X, weights)
+            # Near the end the variance is too flat to judge a step by, and the gradient does.
+            if new.variance < best.variance or new.squared_pull < best.squared_pull:
+                step, best = _next_step_size(space, step, best, new), new
+            elif best.squared_pull < 1e-14 * best.variance:
+                break  # the metric's own rounding allows no better
+            else:
+                step /= 3
 
-        self.estimate_ = mean
-        self.variance_ = float(variance)
-        return self
-
-    def _descend(
-        self, X: Array, weights: Array, start: Array, threshold: float, n_steps: int
-    ) -> Array:
-        """Run geomstats' estimator. This is the one place that configures it."""
-        estimator = FrechetMean(self.space_)
-        if isinstance(estimator, CircleMean):  # takes no weights: find the global minimum without
-            start = estimator.fit(X).estimate_ if gs.all(weights == weights[0]) else start
-            return GradientDescent(n_steps - 0.5, 0.0, start).minimize(self.space_, X, weights)
-        if not isinstance(estimator, FrechetMean):  # a closed form, which needs no settings
-            return estimator.fit(X, weights=weights).estimate_
-        # It logs a warning when its count of steps equals max_iter, which a half never does.
-        estimator.set(init_point=start, epsilon=threshold / self.space_.dim, max_iter=n_steps - 0.5)
-        return estimator.fit(X, weights=weights).estimate_
+        self.estimate_, self.variance_ = best.point, best.variance
+        return best.logs

@@ -5,14 +5,14 @@ from typing import Self
 
 import geomstats.backend as gs
 import numpy as np
-from geomstats.geometry.euclidean import Euclidean
 from geomstats.geometry.manifold import Manifold
-from geomstats.learning.pca import TangentPCA
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mrep_geomstats.geometry._typing import Array
-from mrep_geomstats.learning.tangent_coordinates import TangentCoordinates, check_rows
+from mrep_geomstats.learning._validation import check_rows
+from mrep_geomstats.learning.tangent_coordinates import TangentCoordinates
 
 
 def n_modes_for(share: float, variance_ratios: Array) -> int:
@@ -33,6 +33,37 @@ def n_modes_for(share: float, variance_ratios: Array) -> int:
     return min(int(np.searchsorted(np.cumsum(variance_ratios), share)) + 1, len(variance_ratios))
 
 
+def principal_axes(rows: NDArray) -> tuple[NDArray, NDArray]:
+    """Decompose ``rows.T @ rows``, by way of ``rows @ rows.T`` if that is smaller.
+
+    Parameters
+    ----------
+    rows : array-like, shape=[n, dim]
+        Centred coordinates.
+
+    Returns
+    -------
+    sums_of_squares : array-like, shape=[min(n - 1, dim)]
+        Eigenvalues, largest first.
+    axes : array-like, shape=[min(n - 1, dim), dim]
+        Orthonormal eigenvectors, of either sign.
+    """
+    if len(rows) > rows.shape[1]:
+        values, vectors = np.linalg.eigh(rows.T @ rows)
+        return values[::-1].clip(0), vectors.T[::-1].copy()
+    values, vectors = np.linalg.eigh(rows @ rows.T)
+    if values[1] > 1e-5 * values[-1]:
+        return values[:0:-1], (vectors[:, :0:-1] / np.sqrt(values[:0:-1])).T @ rows
+    # Squaring would cost the smallest modes their orthogonality.
+    _, singular_values, axes = np.linalg.svd(rows, full_matrices=False)
+    return singular_values[:-1] ** 2, axes[:-1]
+
+
+def signs_of(scores: NDArray) -> NDArray:
+    """Return the sign of each column's entry of largest magnitude."""
+    return np.where(scores.max(axis=0) >= -scores.min(axis=0), 1.0, -1.0)
+
+
 class PGA(TransformerMixin, BaseEstimator):
     r"""Principal geodesic analysis: the modes of variation about the intrinsic mean.
 
@@ -41,8 +72,7 @@ class PGA(TransformerMixin, BaseEstimator):
 
     .. math:: S = \frac{1}{N - ddof} \sum_i Log_\mu(x_i)\, Log_\mu(x_i)^T.
 
-    geomstats' ``TangentPCA`` does the decomposition, on orthonormal coordinates. The sign of
-    a mode is such that the score of largest magnitude is positive.
+    The sign of a mode is such that the score of largest magnitude is positive.
 
     Parameters
     ----------
@@ -50,7 +80,7 @@ class PGA(TransformerMixin, BaseEstimator):
         Space equipped with a metric.
     n_components : int or float
         Number of modes to keep or, between 0 and 1, the share of the variance that they must
-        hold. By default all ``min(n_samples - 1, space.dim)`` are kept.
+        hold. By default all ``min(n_samples - 1, dim)`` are kept.
     ddof : int
         0 divides by N, as the paper does; 1 by N - 1, as Fletcher's 2005 slides do.
 
@@ -64,6 +94,10 @@ class PGA(TransformerMixin, BaseEstimator):
         Variance along each mode.
     explained_variance_ratio_ : array-like, shape=[n_components_]
         The same, as a share of the total.
+    axes_ : array-like, shape=[n_components_, dim]
+        The modes in the coordinates of `chart_`.
+    chart_ : TangentCoordinates
+        Orthonormal coordinates at the mean.
     n_components_ : int
         Number of modes kept.
     space_ : Manifold
@@ -98,27 +132,46 @@ class PGA(TransformerMixin, BaseEstimator):
         self : PGA
             The fitted estimator.
         """
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Array, y: None = None) -> Array:
+        """Fit, and return the scores of the points without taking their logarithms again.
+
+        Parameters
+        ----------
+        X : array-like, shape=[n_samples, *space.shape]
+            At least two points.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        scores : array-like, shape=[n_samples, n_components_]
+            See :meth:`transform`.
+        """
         if self.ddof not in (0, 1):
             raise ValueError(f"ddof must be 0 or 1, got {self.ddof!r}.")
         chart = TangentCoordinates(self.space)
-        coordinates = gs.to_ndarray(chart.fit_transform(X), to_ndim=2)
-        n_samples, dim = coordinates.shape
-        if n_samples < 2:
+        coordinates = np.atleast_2d(gs.to_numpy(chart.fit_transform(X)))
+        if len(coordinates) < 2:
             raise ValueError("PGA needs at least two points, got one.")
+        self.chart_, self.space_, self.base_point_ = chart, chart.space_, chart.base_point_
+        axes, scores, sums_of_squares = self._decompose(coordinates)
 
-        with np.errstate(invalid="ignore"):  # equal points have no shares of variance
-            pca = TangentPCA(Euclidean(dim)).fit(coordinates, base_point=gs.zeros(dim))
-        variances = pca.singular_values_[: n_samples - 1] ** 2 / (n_samples - self.ddof)
-        ratios = variances / (gs.sum(variances) or 1.0)
-        kept = self._n_kept(ratios)
+        signs, total = signs_of(scores), np.vdot(coordinates, coordinates) or 1.0
+        self.axes_, self.n_components_ = gs.from_numpy(signs[:, None] * axes), len(axes)
+        self.components_ = chart.frame_.vectors(self.axes_)
+        self.explained_variance_ = gs.from_numpy(sums_of_squares / (len(scores) - self.ddof))
+        self.explained_variance_ratio_ = gs.from_numpy(sums_of_squares / total)
+        scores *= signs
+        return gs.from_numpy(scores)
 
-        self._chart, self._axes = chart, pca.components_[:kept]
-        self.space_, self.base_point_ = chart.space_, chart.base_point_
-        self.n_components_ = kept
-        self.components_ = chart.tangent_vectors(self._axes)
-        self.explained_variance_ = variances[:kept]
-        self.explained_variance_ratio_ = ratios[:kept]
-        return self
+    def _decompose(self, coordinates: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        """Return the axes that are kept, the scores, and the sum of squares that each adds."""
+        sums_of_squares, axes = principal_axes(coordinates)
+        kept = self._n_kept(sums_of_squares / (sums_of_squares.sum() or 1.0))
+        return axes[:kept], coordinates @ axes[:kept].T, sums_of_squares[:kept]
 
     def _n_kept(self, ratios: Array) -> int:
         wanted = self.n_components
@@ -147,7 +200,7 @@ class PGA(TransformerMixin, BaseEstimator):
             Scores in units of distance, without the first axis for a single point.
         """
         check_is_fitted(self)
-        return self._chart.transform(X) @ gs.moveaxis(self._axes, 0, 1)
+        return self.chart_.transform(X) @ gs.moveaxis(self.axes_, 0, 1)
 
     def inverse_transform(self, X: Array) -> Array:
         r"""Generate the points :math:`Exp_\mu(\sum_k \alpha_k v_k)`, equation (17).
@@ -165,5 +218,5 @@ class PGA(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         scores, single = check_rows(X, self.n_components_, "scores")
-        points = self._chart.inverse_transform(scores @ self._axes)
+        points = self.chart_.inverse_transform(scores @ self.axes_)
         return points[0] if single else points

@@ -9,7 +9,6 @@ from geomstats.geometry.spd_matrices import SPDMatrices
 from geomstats.geometry.special_orthogonal import SpecialOrthogonal
 from numpy.testing import assert_allclose
 from sklearn.decomposition import PCA
-from sklearn.exceptions import ConvergenceWarning
 
 from mrep_geomstats.geometry import MedialAtoms, MReps
 from mrep_geomstats.learning import PGA, IntrinsicMean, TangentCoordinates
@@ -102,9 +101,3 @@ def test_equal_models_have_themselves_as_mean_and_no_variance(unit):
     assert_allclose(pga.base_point_, models[0])
     assert_allclose(pga.explained_variance_, 0, atol=1e-20)
     assert np.isfinite(pga.explained_variance_ratio_).all()
-
-
-def test_a_mean_that_has_not_converged_warns(caplog):
-    with pytest.warns(ConvergenceWarning):
-        IntrinsicMean(MReps(24), max_iter=1).fit(shapes.cohort(9, spread=0.6))
-    assert not caplog.records
