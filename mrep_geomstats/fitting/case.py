@@ -1,5 +1,6 @@
 """The fit of a template to one object, and its quality."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,11 @@ from numpy.typing import NDArray
 from mrep_geomstats.fitting.chart import State
 from mrep_geomstats.fitting.cloud import Attraction, Cloud, Samples
 from mrep_geomstats.fitting.optimiser import descend
-from mrep_geomstats.fitting.pose import find_pose
+from mrep_geomstats.fitting.pose import Pose, find_pose
 from mrep_geomstats.fitting.segmentation import Segmentation
 from mrep_geomstats.fitting.template import Template
 from mrep_geomstats.geometry import reflect
-from mrep_geomstats.surface import Mesh, find_faults, implied_surface, rasterise
+from mrep_geomstats.surface import Lattice, Mesh, find_faults, implied_surface, rasterise
 
 STAGES = (2, 3), (1, 4)
 # If a fit is not valid: the factors on its stiffness and on the validity penalties, in turn.
@@ -91,7 +92,12 @@ def _distances(source: Mesh, target: Mesh) -> tuple[float, float]:
     return float(np.average(distances, weights=areas[kept])), float(distances.max())
 
 
-def fit_case(template: Template, segmentation: Segmentation, mirror: bool | None = None) -> Fit:
+def fit_case(
+    template: Template,
+    segmentation: Segmentation,
+    mirror: bool | None = None,
+    pose: Pose | None = None,
+) -> Fit:
     """Fit a template to one object.
 
     Parameters
@@ -102,6 +108,8 @@ def fit_case(template: Template, segmentation: Segmentation, mirror: bool | None
         The object.
     mirror : bool or None
         Whether it is a mirror image of the template. None leaves that to its shape.
+    pose : Pose
+        Where the template lies in the object, if that is known.
 
     Returns
     -------
@@ -113,8 +121,8 @@ def fit_case(template: Template, segmentation: Segmentation, mirror: bool | None
     ValueError
         If the fit stays invalid, or its Dice stays under 0.8.
     """
-    cloud, lattice = Cloud(segmentation), template.lattice
-    data, state, margin = find_pose(template, cloud, mirror)
+    lattice = template.lattice
+    data, state, margin = pose or find_pose(template, Cloud(segmentation), mirror)
     notes = list(segmentation.notes)
     if data.mirrored:
         notes.append("mirrored" if mirror is None else "mirrored as asked")
@@ -134,7 +142,18 @@ def fit_case(template: Template, segmentation: Segmentation, mirror: bool | None
         raise ValueError(f"the fit stays invalid ({faults[0]})")
     if care > 1:
         notes.append("stiffened to stay valid")
+    return measure_fit(model, lattice, surface, segmentation, data.mirrored, notes)
 
+
+def measure_fit(
+    model: NDArray,
+    lattice: Lattice,
+    surface: Mesh,
+    segmentation: Segmentation,
+    mirrored: bool,
+    notes: Sequence[str],
+) -> Fit:
+    """Measure a valid model's surface against its object, and refuse it if it is poor."""
     overlap = dice(surface, segmentation)
     if overlap < MIN_DICE:
         raise ValueError(
@@ -145,7 +164,7 @@ def fit_case(template: Template, segmentation: Segmentation, mirror: bool | None
     inward, farthest_in = _distances(segmentation.boundary, surface)
     return Fit(
         world_point=model,
-        mirrored=data.mirrored,
+        mirrored=mirrored,
         dice=overlap,
         mean_distance=outward,
         symmetric_distance=(outward + inward) / 2,

@@ -12,7 +12,6 @@ from mrep_geomstats.surface.boundary import BASE_LEVEL, cage_of, refinement
 from mrep_geomstats.surface.mesh import unit
 from mrep_geomstats.surface.validity import sheet_orientations
 
-
 _BLOCK = 260  # rows of a Jacobian that are made at once: few enough to stay in the cache
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 

@@ -1,5 +1,6 @@
 """An object's boundary as oriented points, and the pull that it exerts on a surface."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,7 @@ from mrep_geomstats.surface import Mesh
 from mrep_geomstats.surface.mesh import unit
 
 MIN_POINTS, MAX_POINTS = 250, 5000
-SLACK = 0.5  # a neighbour may be this much farther than the nearest, which is quicker to find
-REGROWTH = 0.25  # share of the volume lost to smoothing that is given back
+REGROWTH = 0.3  # share of the volume lost to smoothing that is given back
 PULL = 0.7  # weight of the distances from the boundary, beside those from the model
 ROBUST_GAP = 0.02  # gaps beyond this count by their size, not by their square
 
@@ -66,7 +66,8 @@ class Cloud:
     Attributes
     ----------
     centre, axes, size
-        A point p of the cloud is at ``centre + size * axes @ p`` in the world.
+        A point p of the cloud is at ``centre + size * axes @ p`` in the world. The axes
+        are orthogonal, and may be a reflection.
     spreads : array-like, shape=[3]
         Standard deviations along the axes, in world units.
     fine : Samples
@@ -74,22 +75,25 @@ class Cloud:
     """
 
     def __init__(self, segmentation: Segmentation) -> None:
-        mesh, volume = segmentation.boundary, segmentation.volume
+        mesh, volume, origin, frame, scale = segmentation.outline
         points, normals, areas = Samples.of(mesh)
         # Smoothing shrinks a boundary. Aim between it and the one that holds the voxels' volume.
         points = points + REGROWTH * (volume - mesh.volume) / areas.sum() * normals
-        self.size = volume ** (1 / 3)
-        self.centre, axes, self.spreads = principal_axes(points, areas)
-        # The third moments fix the signs, so that the cloud is the same in any pose.
-        self.axes = axes * np.where(areas @ ((points - self.centre) @ axes) ** 3 < 0, -1, 1)
-        self.axes[:, 2] = np.cross(self.axes[:, 0], self.axes[:, 1])
-        self.fine = Samples(
-            (points - self.centre) @ self.axes / self.size,
-            normals @ self.axes,
-            areas / self.size**2,
-        ).merged(MAX_POINTS)
+        size, (centre, axes, spreads) = volume ** (1 / 3), principal_axes(points, areas)
+        # The third moments fix the signs, so that the cloud is alike on any grid.
+        axes = axes * np.where(areas @ ((points - centre) @ axes) ** 3 < 0, -1, 1)
+        self.centre, self.axes = origin + scale * frame @ centre, frame @ axes
+        self.size, self.spreads = scale * size, scale * spreads
+        points = (points - centre) @ axes / size
+        self.fine = Samples(points, normals @ axes, areas / size**2).merged(MAX_POINTS)
         self.tree = search_tree(self.fine.points)
         self._merged: dict[int, Samples] = {}
+
+    def reflected(self) -> "Cloud":
+        """Return the cloud of the object's mirror image in the plane x = 0."""
+        other = copy.copy(self)
+        other.centre, other.axes = self.centre * [-1, 1, 1], self.axes * [[-1], [1], [1]]
+        return other
 
     def at_most(self, n_points: int) -> Samples:
         """Return the boundary with about that many points, or fewer."""
@@ -107,7 +111,7 @@ class Attraction:
         The boundary to reach.
     rotation, shift : array-like, shapes [3, 3] and [3]
         A point p of the model is at ``rotation @ p + shift`` in the cloud. The matrix is
-        orthogonal, and a reflection for a mirrored object.
+        orthogonal, and may be a reflection.
     """
 
     def __init__(self, cloud: Cloud, rotation: NDArray, shift: NDArray) -> None:
@@ -115,8 +119,8 @@ class Attraction:
 
     @property
     def mirrored(self) -> bool:
-        """Whether the model is reflected into the cloud."""
-        return bool(np.linalg.det(self.rotation) < 0)
+        """Whether the model is reflected on its way into the world."""
+        return bool(np.linalg.det(self.cloud.axes @ self.rotation) < 0)
 
     def to_world(self, model: NDArray) -> NDArray:
         """Carry a model [n_atoms, 10] to where the object is."""
@@ -129,8 +133,8 @@ class Attraction:
         points = surface.points @ self.rotation.T + self.shift
         normals = surface.normals @ self.rotation.T
         fine, pulling = self.cloud.fine, self.cloud.at_most(max(MIN_POINTS, len(points)))
-        ahead = self.cloud.tree.query(points, eps=SLACK)[1]
-        back = search_tree(points).query(pulling.points, eps=SLACK)[1]
+        ahead = self.cloud.tree.query(points)[1]
+        back = search_tree(points).query(pulling.points)[1]
 
         sample = np.concatenate([np.arange(len(points)), back])
         targets = np.concatenate([fine.points.take(ahead, 0), pulling.points])

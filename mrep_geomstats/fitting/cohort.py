@@ -72,7 +72,7 @@ def _first_template(clouds: Sequence[Cloud], lattice: Lattice) -> tuple[Template
     for stiffness in (30, 10, 3, 1):
         stages = (3 * stiffness, 3), (stiffness, 3)
         state, _ = descend(State(template.chart), template.precision, data, stages)
-        template = Template(state.model, lattice, orientation=cloud.axes)
+        template = Template(state.model, lattice, orientation=upright(cloud.axes))
     return template, index
 
 
@@ -112,15 +112,19 @@ def _in_standard_order(models: NDArray, lattice: Lattice) -> NDArray:
     return models
 
 
-def _average(trials: list[_Trial], lattice: Lattice, may_reflect: bool, last: bool) -> Template:
+def _average(
+    trials: list[_Trial], lattice: Lattice, last: bool, flipped: bool, vote: bool
+) -> Template:
     errors = np.array([trial.error for trial in trials])
     kept = errors <= OUTLYING * np.median(errors)
     models = np.array([trial.model for trial in trials])[kept]
     rotations = np.array([trial.rotation for trial in trials])[kept]
     if last:
+        if flipped:
+            models, rotations = reflect(models), rotations * np.outer([-1, 1, 1], [-1, 1, 1])
         # The template takes the handedness of most cases; in a tie, that of the first.
         votes = np.sign(np.linalg.det(rotations))
-        if may_reflect and votes.sum() + votes[0] / 2 < 0:
+        if vote and votes.sum() + votes[0] / 2 < 0:
             models, rotations = reflect(models), rotations * [-1, 1, 1]
         models = _in_standard_order(models, lattice)
     mean = approximate_medial_mean(models, np.full(len(models), 1 / len(models)))
@@ -164,9 +168,10 @@ def learn_template(
     stated = [index for index, mirror in enumerate(mirrors) if mirror is not None]
     seeds = stated or range(len(clouds))
     template, seed = single_threaded(_first_template, [clouds[index] for index in seeds], lattice)
-    if mirrors[seeds[seed]]:
-        orientation = upright(clouds[seeds[seed]].axes * [-1, 1, 1])
-        template = Template(reflect(template.model), lattice, orientation=orientation)
+    # The template has the handedness of its cloud. If that is the wrong one, the passes run in a
+    # mirrored world, so that the side on which a case was stored changes no digit of them.
+    flipped = (np.linalg.det(clouds[seeds[seed]].axes) < 0) != bool(mirrors[seeds[seed]])
+    clouds = [cloud.reflected() for cloud in clouds] if flipped else clouds
 
     volumes = [cloud.size**3 for cloud in clouds]
     for number, n_cases in enumerate(passes, start=1):
@@ -175,5 +180,5 @@ def learn_template(
         cases = [(template, clouds[index], mirrors[index], 2 if last else 3) for index in sample]
         results = jobs.map(_try, cases, f"Template, pass {number}")
         trials = [trial for trial in results if isinstance(trial, _Trial)]
-        template = single_threaded(_average, trials, lattice, not stated, last)
+        template = single_threaded(_average, trials, lattice, last, flipped, not stated)
     return template

@@ -15,9 +15,10 @@ from mrep_geomstats.learning.procrustes import nearest_rotation
 
 NORMAL_LENGTH = 0.15  # at which normals count in the rigid matching
 SHORTLIST, MAX_TRIALS = 1.15, 8  # poses within this factor of the best rigid match are tried
+ALIKE = 2.7  # trace of the turn between two poses that count as one: 32 degrees
 TRIAL_STAGES = (250, 2), (25, 2)
 STRAIN_COST = 2.5e-6  # squared error that a unit of squared Mahalanobis distance is worth
-# Among those, the factors by which a pose must beat the others if it is a mirror image, and if it is
+# The factors by which a trial must beat the others if it is a mirror image, and if it is
 # more than 45 degrees from the way in which the cohort usually lies.
 MIRROR_DOUBT, ORIENTATION_DOUBT = 1.2, 1.35
 
@@ -103,25 +104,30 @@ def find_pose(
         The best pose.
     """
     centre, axes, spreads = principal_axes(template.outline.points, template.outline.areas)
-    signs = (1, -1) if mirror is None else (-1 if mirror else 1,)
-    rotations = np.concatenate([_starts(spreads) * [1, 1, sign] for sign in signs]) @ axes.T
+    starts = _starts(spreads)
+    rotations = np.concatenate([starts, starts * [1, 1, -1]]) @ axes.T
+    n_from_shape = len(rotations)
     if template.orientation is not None:
-        usual_ways = [cloud.axes.T * [sign, 1, 1] @ template.orientation for sign in signs]
+        usual_ways = [cloud.axes.T * [sign, 1, 1] @ template.orientation for sign in (1, -1)]
         rotations = np.concatenate([rotations, usual_ways])
     rotations, shifts, costs = _match_rigidly(
         template.outline, cloud.at_most(120), rotations, -rotations @ centre
     )
-    doubts = np.where(np.linalg.det(rotations) < 0, MIRROR_DOUBT, 1.0)
+    mirrored = np.linalg.det(cloud.axes @ rotations) < 0
+    doubts = np.where(mirrored, MIRROR_DOUBT, 1.0)
     if template.orientation is not None:
         unusual = discord(upright(cloud.axes @ rotations), template.orientation)
         doubts *= ORIENTATION_DOUBT**unusual
     doubts **= trust
 
-    shortlist: list[int] = []
-    for index in np.argsort(costs * np.sqrt(doubts)):
-        is_new = all(np.vdot(rotations[index], rotations[other]) < 2.5 for other in shortlist)
-        if is_new and costs[index] <= SHORTLIST * costs.min() and len(shortlist) < MAX_TRIALS:
-            shortlist.append(index)
+    # Of matches that are alike, keep one that owes nothing to how the object lies in the world.
+    distinct: list[int] = []
+    for index in np.lexsort((costs, np.arange(len(costs)) >= n_from_shape)):
+        is_new = all(np.vdot(rotations[index], rotations[other]) < ALIKE for other in distinct)
+        if is_new and mirror in (None, mirrored[index]):
+            distinct.append(index)
+    close = [index for index in distinct if costs[index] <= SHORTLIST * costs[distinct].min()]
+    shortlist = sorted(close, key=lambda index: costs[index] ** 2 * doubts[index])[:MAX_TRIALS]
 
     trials, start = [], State(template.rough_chart)
     for index in shortlist:

@@ -8,20 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
-from skimage.measure import block_reduce, marching_cubes
 
 from mrep_geomstats.fitting.labels import Label, select
+from mrep_geomstats.fitting.outline import ENOUGH_VOXELS, Outline, trace
 from mrep_geomstats.surface import Mesh, rasterise
 
 MARGIN = 3
 MIN_VOXELS = 27
 # Stray pieces are dropped, as long as together they are under this share of the object.
 MAX_STRAY = 0.1
-# Width, in voxels, of the Gaussian that takes the staircase off a mask.
-SMOOTHING = 0.6
-# A mesh is turned into a mask of about this many voxels. The boundary of a mask with many more
-# is traced on blocks of them.
-ENOUGH_VOXELS = 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,14 +135,15 @@ class Segmentation:
         if (high - low).min() < 1e-3 * (high - low).max():
             raise ValueError("the mesh is flat, and encloses nothing")
         # An ellipsoid's surface has about these spreads; the box limits the grid's size.
-        step = max(20 * spreads.prod() / ENOUGH_VOXELS, (high - low).prod() / 2e7) ** (1 / 3)
-        shape = np.ceil((high - low) / step).astype(int) + 3
+        step = max(20 * spreads.prod() / ENOUGH_VOXELS, (high - low).prod() / 1e7) ** (1 / 3)
+        # The margin is wide, so that rays which leak through a hole go on for long enough to show.
+        shape = np.ceil(1.5 * (high - low) / step).astype(int) + 3
         affine = np.eye(4)
         affine[:3] = np.c_[axes * step, axes @ ((low + high - step * (shape - 1)) / 2)]
 
         votes = sum(rasterise(mesh, tuple(shape), affine, axis).view(np.uint8) for axis in range(3))
         _, once, twice, thrice = np.bincount(np.ravel(votes), minlength=4)
-        if once + twice >= 0.2 * thrice:
+        if once + twice >= 0.1 * thrice:
             raise ValueError("the mesh is not closed, so it has no inside")
         solid = cls.from_mask(np.greater(votes, 1), affine)
         notes = ("closed gaps in the mesh",) if once + twice > 1e-3 * thrice else ()
@@ -159,22 +155,14 @@ class Segmentation:
         return np.count_nonzero(self.mask) * _voxel_volume(self.affine)
 
     @cached_property
+    def outline(self) -> Outline:
+        """The boundary, in a frame that does not depend on how the mask was stored."""
+        return trace(self.mask, self.affine)
+
+    @cached_property
     def boundary(self) -> Mesh:
         """The half level set of the lightly smoothed mask, in world coordinates, wound outward."""
-        # Along finely sampled axes the width grows towards that of the coarsest one, so that
-        # resampling changes little, but it stays small beside the object.
-        sides = np.linalg.norm(self.affine[:3, :3], axis=0)
-        common = min(SMOOTHING * sides.max(), 0.045 * self.volume ** (1 / 3))
-        blocks = ((self.volume / ENOUGH_VOXELS) ** (1 / 3) / sides).astype(int).clip(1)
-        shares = block_reduce(self.mask, tuple(blocks), np.mean, func_kwargs={"dtype": np.float32})
-        widths = np.maximum(SMOOTHING, common / (sides * blocks))
-        smooth = ndimage.gaussian_filter(np.pad(shares, 1), widths, mode="constant")
-        if smooth.max() <= 0.55:
-            raise ValueError("the object is too thin for its voxels to show its shape")
-        vertices, faces, _, _ = marching_cubes(smooth, 0.5)
-        vertices = (vertices - 1) * blocks + (blocks - 1) / 2
-        mesh = Mesh(vertices @ self.affine[:3, :3].T + self.affine[:3, 3], faces)
-        return mesh if mesh.volume > 0 else Mesh(mesh.vertices, faces[:, ::-1])
+        return self.outline.in_world()
 
 
 def principal_axes(points: NDArray, weights: NDArray) -> tuple[NDArray, NDArray, NDArray]:

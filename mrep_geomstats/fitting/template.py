@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from mrep_geomstats.fitting.chart import Chart, State
+from mrep_geomstats.fitting.jobs import single_threaded
 from mrep_geomstats.surface import implied_surface
 from mrep_geomstats.surface.boundary import check_model
 from mrep_geomstats.surface.lattice import LatticeLike
@@ -16,9 +17,8 @@ AFFINE = 0.15
 BUMPS = (0.1, 0.8), (0.03, 0.35)  # each with its width
 JITTER = 0.015  # of each hub and knot by itself
 TURN = 0.5  # of log radii and of spokes, in radians
-# Learned modes replace up to this share of the smooth deformations, once there are this many.
-LEARNED_SHARE, MAX_MODES = 0.8, 32
-GAIN = 2  # on their variance, which the fits that they come from understate
+# Share of their variance that is kept beside few learned modes, and beside the most.
+SMOOTH_SHARES, MAX_MODES = (0.4, 0.2), 32
 
 
 class Template:
@@ -49,18 +49,21 @@ class Template:
         modes: NDArray | None = None,
         orientation: NDArray | None = None,
     ) -> None:
-        self.model, self.lattice = check_model(model, lattice)
-        self.modes = np.empty((0, *self.model.shape)) if modes is None else modes
+        self.model, self.lattice = check_model(np.ascontiguousarray(model), lattice)
+        self.modes = np.empty((0, *self.model.shape)) if modes is None else modes.copy()
         self.orientation = orientation
-        self.chart = chart = Chart(self.model, self.lattice)
+        self.chart = Chart(self.model, self.lattice)
         self.rough_chart = Chart(self.model, self.lattice, rough=True)
-        start = State(chart)
+        single_threaded(self._prepare)
+
+    def _prepare(self) -> None:
+        start = State(self.chart)
         self.outline = start.surface.merged(120)
         self.precision = _smooth_precision(start)
         if len(self.modes):
-            axes = chart.components(self.modes)
-            share = 1 - LEARNED_SHARE * min(1, len(axes) / MAX_MODES)
-            covariance = share * np.linalg.inv(self.precision) + GAIN * axes.T @ axes
+            axes = self.chart.components(self.modes)
+            share = np.interp(len(axes), [0, MAX_MODES], SMOOTH_SHARES)
+            covariance = share * np.linalg.inv(self.precision) + axes.T @ axes
             self.precision = np.linalg.inv(covariance)
 
     def __repr__(self) -> str:

@@ -166,10 +166,18 @@ def implied_surface(model: NDArray, lattice: LatticeLike, subdivisions: int = 3)
         Triangles wound outward, with vertices on the limit surface and its exact normals.
         The first vertices are the tips of the spokes 0, of the spokes 1, and the crest points.
     """
+    if hasattr(lattice, "surface"):  # a Layout of several figures
+        return lattice.surface(model, subdivisions)
     model, lattice = check_model(model, lattice)
+    return surface_through(*cage_of(lattice).knots(model), lattice, subdivisions)
+
+
+def surface_through(
+    knots: NDArray, normals: NDArray, lattice: Lattice, subdivisions: int = 3
+) -> Mesh:
+    """Compute the surface through a cage's knots, with their normals, both [n_knots, 3]."""
     cage = cage_of(lattice)
     level = cage.level(subdivisions)
-    knots, normals = cage.knots(model)
     centre = knots.mean(axis=0)
     control = cage.control @ cage.coefficients(knots - centre, normals)
     mesh = Mesh(

@@ -1,0 +1,140 @@
+"""The main job, from files to results."""
+
+import csv
+import shutil
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from mrep_geomstats import io, study
+from mrep_geomstats.fitting import fitter
+from tests import shapes
+from tests.objects import banana, farthest, write
+
+NAMES = ["a", "b é", "<i>$\\c$ & =d", "e"]
+OPTIONS = {"lattice": "2x5"}
+
+
+def rows(path):
+    with path.open(encoding="utf-8") as file:
+        return {row["name"]: row for row in csv.DictReader(file)}
+
+
+@pytest.fixture(scope="module")
+def done(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    for seed, name in enumerate(NAMES):
+        write(folder / "in" / f"{name}.nii.gz", *banana(seed))
+    mask, affine = banana()
+    write(folder / "in/empty.nii.gz", mask & False, affine)
+    (folder / "in/cut.nii.gz").write_bytes((folder / "in/a.nii.gz").read_bytes()[:300])
+    return folder, study.analyze(folder / "in", folder / "out", **OPTIONS)
+
+
+@pytest.fixture
+def again(done, tmp_path, monkeypatch):
+    """A copy of the finished study, and the list of the fits that are made from now on."""
+    shutil.copytree(done[0], tmp_path, dirs_exist_ok=True)
+    calls, fit_case = [], fitter.fit_case
+    monkeypatch.setattr(fitter, "fit_case", lambda *case: calls.append(1) or fit_case(*case))
+    return tmp_path, calls
+
+
+def test_the_files_agree_with_each_other_and_leave_failed_cases_out(done):
+    out, analysis = done[0] / "out", done[1]
+    cohort, model = io.load(out / "cohort.npz"), io.load(out / "model.npz")
+    fits, scores = rows(out / "fits.csv"), rows(out / "scores.csv")
+    assert cohort.names == sorted(NAMES) == list(scores)
+    assert len(list(out.glob("surfaces/*.ply"))) == 4
+    assert "empty" in fits["empty"]["error"]
+    assert "truncated" in fits["cut"]["error"]
+    assert [fits[name]["status"] for name in ("a", "cut")] == ["ok", "failed"]
+    assert_allclose(io.load(out / "surfaces/a.ply").vertices, cohort["a"].surface().vertices)
+    values = np.array([[float(row[f"mode_{k}"]) for k in (1, 2, 3)] for row in scores.values()])
+    assert_allclose(model.generate(values / np.sqrt(model.variances)), analysis.aligned, atol=1e-6)
+
+
+def test_the_report_works_offline_and_shows_names_as_text(done, open_page):
+    page = open_page(done[0] / "out/report.html")
+    assert NAMES[2] in page.locator("td").all_inner_texts()
+    assert page.locator("td i").count() == 0
+    widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
+    assert len(widths) == 8
+    assert min(widths) > 500
+
+    def drawn():
+        page.evaluate("new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))")
+        return page.eval_on_selector("canvas", "canvas => canvas.toDataURL()")
+
+    views = [drawn()]
+    for slider in page.locator("[type=range]").all():
+        slider.fill("2.5")
+        views.append(drawn())
+    page.locator("canvas").press("ArrowLeft")
+    views.append(drawn())
+    assert len(set(views)) == 5
+    page.get_by_text("Reset").click()
+    assert drawn() == views[0]
+
+
+def test_a_run_resumes_with_the_same_result(done, again):
+    folder, calls = again
+    for path in folder.glob("out/.mrep/fits/*.npz"):
+        if "dice" in np.load(path):
+            path.write_bytes(b"cut off")
+            break
+    analysis = study.analyze(folder / "in", folder / "out", **OPTIONS)
+    assert len(calls) == 1
+    assert_allclose(analysis.cohort.world_points, done[1].cohort.world_points, atol=1e-9)
+
+
+def test_changed_input_and_options_are_fitted_again_and_new_cases_join(done, again):
+    folder, calls = again
+    write(folder / "in/a.nii.gz", *banana(3))
+    (folder / "in/e.nii.gz").unlink()
+    joined = study.analyze(folder / "in", folder / "out", template=folder / "out/cohort.npz")
+    assert len(calls) <= 1
+    assert farthest(joined.cohort["a"].world_points, done[1].cohort["e"].world_points) < 1e-9
+    assert not (folder / "out/surfaces/e.ply").exists()
+    calls.clear()
+    assert study.analyze(folder / "in", folder / "out", lattice="2x4").cohort.lattice == (2, 4)
+    assert len(calls) == 3
+
+
+def test_somebody_elses_file_stops_the_run_before_any_work(again):
+    folder, calls = again
+    (folder / "in/report.html").write_text("mine")
+    with pytest.raises(ValueError, match=r"report\.html is in the way"):
+        study.analyze(folder / "in", folder / "in")
+    assert (calls, (folder / "in/report.html").read_text()) == ([], "mine")
+
+
+def test_one_case_has_a_report_and_no_modes(done, tmp_path):
+    assert study.analyze(done[0] / "in/a.nii.gz", tmp_path, **OPTIONS).pga is None
+    assert "need at least two cases" in (tmp_path / "report.html").read_text("utf-8")
+    assert len(io.load(tmp_path / "model.npz").modes) == 0
+
+
+def test_a_case_without_correspondence_is_left_out_and_an_outlier_flagged():
+    models = shapes.cohort(12)
+    models[5, 11, 4:7] *= -1
+    models[8, :, 2] *= 4
+    analysis = study.Analysis.of(io.Cohort(list("abcdefghijkl"), "3x8", models))
+    assert list(analysis.failures) == ["f"]
+    assert np.compress(analysis.outliers, analysis.cohort.names).tolist() == ["i"]
+
+
+def test_a_dask_cluster_gives_the_same_fits(done, again):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1"}
+    with (
+        distributed.LocalCluster(**options, dashboard_address="127.0.0.1:0") as cluster,
+        distributed.Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
+        analysis = study.analyze(done[0] / "in", n_jobs=2, **OPTIONS)
+    assert again[1] == []  # nothing was fitted in this process
+    assert analysis.failures == done[1].failures
+    assert_allclose(analysis.cohort.world_points, done[1].cohort.world_points, atol=1e-6)
