@@ -39,11 +39,17 @@ def nrrd_signs(header: dict) -> NDArray:
     raise ValueError(f"its space is {space!r}; only RAS, LAS and LPS are understood")
 
 
-def _read_nrrd(path: Path) -> tuple[NDArray, NDArray]:
+def read_nrrd_header(path: Path) -> dict:
+    """Read the header of a NRRD file whose size is within the limit."""
     with reading(path, "NRRD"):
         header = nrrd.read_header(str(path))
         sizes = header["sizes"]
     _check_size(sizes)
+    return header
+
+
+def _read_nrrd(path: Path) -> tuple[NDArray, NDArray]:
+    header = read_nrrd_header(path)
     signs = nrrd_signs(header)
     if "space directions" not in header and "spacings" not in header:
         raise ValueError("its header gives neither space directions nor spacings")
