@@ -8,19 +8,37 @@ from mrep_geomstats.geometry.atoms import (
     join_atoms,
     split_atoms,
 )
+from mrep_geomstats.geometry.diffusion_tensors import (
+    DiffusionTensorMetric,
+    DiffusionTensors,
+    axial_diffusivity,
+    fractional_anisotropy,
+    geodesic_anisotropy,
+    is_positive_definite,
+    mean_diffusivity,
+    radial_diffusivity,
+)
 from mrep_geomstats.geometry.medial_spaces import MedialAtoms, MReps
 from mrep_geomstats.geometry.radius_scaled_metric import RadiusScaledMetric
 
 __all__ = [
     "AtomGroupAction",
+    "DiffusionTensorMetric",
+    "DiffusionTensors",
     "MReps",
     "MedialAtoms",
     "RadiusScaledMetric",
     "SimilarityAction",
     "atoms_from_frame",
+    "axial_diffusivity",
+    "fractional_anisotropy",
     "frame_from_atoms",
+    "geodesic_anisotropy",
     "implied_boundary_points",
+    "is_positive_definite",
     "join_atoms",
+    "mean_diffusivity",
+    "radial_diffusivity",
     "reflect",
     "split_atoms",
 ]

@@ -12,7 +12,7 @@ PathLike = str | os.PathLike[str]
 def split_name(path: PathLike) -> tuple[str, str]:
     """Split a file's name into its stem and its lower-case ending, such as ``.nii.gz``."""
     name = Path(path).name
-    double = name.lower().endswith((".nii.gz", ".seg.nrrd"))
+    double = name.lower().endswith((".nii.gz", ".seg.nrrd", ".srep.json"))
     ending = "".join(Path(name).suffixes[-2:]) if double else Path(name).suffix
     return name.removesuffix(ending), ending.lower()
 

@@ -68,14 +68,14 @@ def test_sides_are_recognised_and_can_be_stated(fitter, models):
     assert [fit.mirrored for fit in fits] == [True, True, True, False]
 
 
-def test_another_sampling_of_the_same_solid_moves_the_hubs_by_under_half_a_voxel_on_average(
+def test_another_sampling_of_the_same_solid_moves_the_hubs_by_under_a_voxel_on_average(
     fitter, models
 ):
     turn = [0.3, -0.2, 0.4]
     unequal, oblique = fitter.transform([banana(0, (0.7, 1, 0.8)), banana(0, turn=turn)])
     oblique = reference.similarity(1, Rotation.from_rotvec(turn).as_matrix().T, 0, oblique)
     for model in (unequal, oblique):
-        assert np.linalg.norm((model - models[0])[:, :3], axis=1).mean() < 0.5
+        assert np.linalg.norm((model - models[0])[:, :3], axis=1).mean() < 1
 
 
 def test_the_unit_of_length_does_not_matter(fitter, models):

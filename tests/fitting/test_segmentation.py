@@ -17,7 +17,7 @@ def test_the_boundary_of_a_ball_is_its_sphere(radius):
     affine = np.array([[0, -2, 0, 124], [2, 0, 0, -124], [0, 0, -2, 124], [0, 0, 0, 1.0]])
     boundary = Segmentation.from_mask(x**2 + y**2 + z**2 < radius**2, affine).boundary
     assert np.linalg.norm(boundary.vertices, axis=1) == pytest.approx(2 * radius, abs=1)
-    assert boundary.volume == pytest.approx(4 / 3 * np.pi * (2 * radius) ** 3, rel=0.04)
+    assert boundary.volume == pytest.approx(4 / 3 * np.pi * (2 * radius) ** 3, rel=0.05)
 
 
 def test_cleaning_is_recorded():

@@ -1,0 +1,82 @@
+"""The metric and the learners on m-reps, beside stock geomstats on the same product manifold."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from geomstats.geometry.euclidean import Euclidean
+from geomstats.geometry.hypersphere import Hypersphere
+from geomstats.geometry.nfold_manifold import NFoldManifold
+from geomstats.geometry.positive_reals import PositiveReals
+from geomstats.geometry.product_manifold import ProductManifold
+from geomstats.learning.frechet_mean import FrechetMean
+from geomstats.learning.pca import TangentPCA
+
+from benchmarks.harness import Row, call, python
+from mrep_geomstats.geometry import MReps
+from mrep_geomstats.learning import PGA, IntrinsicMean, MRepAlignment
+from tests import reference, shapes
+
+SIZES = (70, (3, 9)), (2000, (3, 8)), (200, (12, 20))
+
+_MANY = """
+import numpy as np
+from mrep_geomstats import datasets
+from mrep_geomstats.geometry import MReps
+from mrep_geomstats.learning import PGA, MRepAlignment
+model, rng = datasets.load_hippocampus_model(), np.random.default_rng(0)
+X = np.empty((100_000, 24, 10))
+for block in np.split(X, 100):
+    block[:] = model.generate(rng.normal(size=(len(block), len(model.modes))))
+PGA(MReps(24)).fit(MRepAlignment(MReps(24)).fit_transform(X))
+"""
+
+
+def _converged_mean(space: NFoldManifold, models: np.ndarray) -> FrechetMean:
+    return FrechetMean(space).set(epsilon=1e-20, max_iter=200).fit(models)
+
+
+def _pairs(models: np.ndarray) -> Iterator[tuple[str, Callable, str, Callable]]:
+    """List each feature's name and call, then the peer's."""
+    ours, few = MReps.from_data(models), models[:40]
+    factors = Euclidean(3), PositiveReals(), Hypersphere(2), Hypersphere(2)
+    stock = NFoldManifold(ProductManifold(factors, point_ndim=1), models.shape[1])
+    base = IntrinsicMean(ours).fit(models).estimate_
+    logs = ours.metric.log(models, base)
+    for name, arguments in {
+        "log": (models, base),
+        "exp": (logs, base),
+        "dist": (models, base),
+    }.items():
+        own, other = (partial(getattr(space.metric, name), *arguments) for space in (ours, stock))
+        yield f"`{name}`", own, "geomstats", other
+    own, other = (partial(space.metric.dist_pairwise, few) for space in (ours, stock))
+    yield "`dist_pairwise`, first 40", own, "geomstats", other
+    converged = partial(_converged_mean, stock, models)
+    yield (
+        "`IntrinsicMean`",
+        partial(IntrinsicMean(ours).fit, models),
+        "`FrechetMean`, converged",
+        converged,
+    )
+    pca = partial(TangentPCA(stock).fit, models)
+    yield "`PGA`", partial(PGA(ours).fit, models), "`TangentPCA`", pca
+    align = partial(MRepAlignment(MReps(ours.n_atoms)).fit, shapes.scatter(models))
+    yield "`MRepAlignment`", align, "`TangentPCA`", pca
+
+
+def rows() -> Iterator[Row]:
+    """Time each feature on simulated cohorts of three sizes."""
+    warnings.simplefilter("ignore", FutureWarning)
+    for n_models, lattice in SIZES:
+        models = shapes.cohort(n_models, lattice)
+        for feature, ours, peer, theirs in _pairs(models):
+            size = f"{n_models:,} x {models.shape[1]}"
+            yield Row(feature, size, call(ours, 0.5), peer, call(theirs, 0.5, memory=False))
+
+    models = shapes.scatter(shapes.cohort(86))
+    literal = call(lambda: reference.align(models), memory=False)
+    ours = call(lambda: MRepAlignment(MReps(24)).fit(models))
+    yield Row("`MRepAlignment`", "86 x 24", ours, "Algorithm 3, literally", literal)
+    yield Row("a new process that aligns and runs `PGA`", "100,000 x 24", python("-c", _MANY))
