@@ -330,20 +330,22 @@ class SReps(SkeletalModels):
         super().__init__(spoke, n_spokes, mean_radii, equip)
 
 
-def space_of(points: Array) -> SkeletalModels:
-    """Return the space, without mean radii, of m-reps or s-reps.
+def space_of(points: Array, mean_radii: Array | None = None) -> SkeletalModels:
+    """Return the space of m-reps or s-reps, by the shape of the array.
 
     Parameters
     ----------
     points : array-like, shape=[..., n_atoms, 10] or [..., n_spokes, 7]
         Models.
+    mean_radii : array-like, shape=[n_atoms] or [n_spokes]
+        Those of the metric; see :class:`MReps`.
 
     Returns
     -------
     space : MReps or SReps
         The space that they belong to.
     """
-    return (SReps if points.shape[-1] == SPOKE_SIZE else MReps)(points.shape[-2])
+    return (SReps if points.shape[-1] == SPOKE_SIZE else MReps)(points.shape[-2], mean_radii)
 
 
 def check_atoms(points: Array, point_ndim: int, size: int = ATOM_SIZE) -> Array:

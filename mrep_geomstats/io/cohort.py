@@ -1,4 +1,4 @@
-"""Named m-reps on one lattice."""
+"""Named m-reps or s-reps on one lattice, or in one layout."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -8,10 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from mrep_geomstats.fitting import Template
 from mrep_geomstats.geometry import reflect
+from mrep_geomstats.geometry.atoms import SPOKE_SIZE
 from mrep_geomstats.geometry.medial_spaces import check_atoms
 from mrep_geomstats.io.archives import Arrays, nested, prefixed
-from mrep_geomstats.surface import Mesh, as_lattice, implied_surface
+from mrep_geomstats.surface import Mesh
 from mrep_geomstats.surface.lattice import LatticeLike
+from mrep_geomstats.surface.layout import (
+    Layout,
+    join_meshes,
+    lattice_from_arrays,
+    lattice_to_arrays,
+)
 
 
 class Cohort:
@@ -23,8 +30,8 @@ class Cohort:
     ----------
     names : sequence of str, length n_models
         Name of each case.
-    lattice : Lattice, pair of int or str
-        Lattice of the models.
+    lattice : Lattice, pair of int, str or Layout
+        Lattice of the models, or their layout if they have several figures.
     world_points : array-like, shape=[n_models, n_atoms, 10]
         Each model where its object is, in RAS millimetres.
     mirrored : array-like of bool, shape=[n_models]
@@ -35,6 +42,17 @@ class Cohort:
         What the cases were fitted to, so that new ones can join them.
     description : str
         What a reader should know about the cohort, such as that it is simulated.
+    world_sreps : array-like, shape=[n_models, n_spokes, 7]
+        If the cases are s-reps, these. `world_points` are then the nearest m-reps, which
+        :meth:`from_sreps` finds.
+    elongations : array-like, shape=[n_models, n_spokes]
+        For m-reps from a file, the length of each spoke over its atom's radius. Only the crest's
+        differ from 1. They are drawn and written back, and are no part of the statistics.
+
+    Attributes
+    ----------
+    settings : dict or None
+        The other entries of the ``.m3d`` file that a single case came from, to write back.
     """
 
     KIND = "cohort"
@@ -42,15 +60,18 @@ class Cohort:
     def __init__(
         self,
         names: Sequence[str],
-        lattice: LatticeLike,
+        lattice: LatticeLike | Layout,
         world_points: ArrayLike,
         mirrored: ArrayLike | None = None,
         columns: dict[str, Any] | None = None,
         template: Template | None = None,
         description: str = "",
+        world_sreps: ArrayLike | None = None,
+        elongations: ArrayLike | None = None,
     ) -> None:
         self.names = [str(name) for name in names]
-        self.lattice = as_lattice(lattice)
+        self.layout = Layout.of(lattice)
+        self.lattice = self.layout.simplest()
         self.world_points = check_atoms(world_points, 2)
         self.mirrored = np.zeros(len(self), bool) if mirrored is None else np.array(mirrored, bool)
         self.columns = {key: np.asarray(values) for key, values in (columns or {}).items()}
@@ -63,6 +84,33 @@ class Cohort:
         for key, values in {"mirrored": self.mirrored, **self.columns}.items():
             if values.shape != (len(self),):
                 raise ValueError(f"{key} needs one value a case, got shape {values.shape}.")
+        self.settings: dict[str, Any] | None = None
+        self.world_sreps = (
+            None if world_sreps is None else self.layout.check(np.asarray(world_sreps))
+        )
+        self.elongations = None if elongations is None else np.asarray(elongations, float)
+        for extra in self.world_sreps, self.elongations:
+            if extra is not None and extra.shape[:2] != (len(self), self.layout.n_spokes):
+                raise ValueError(
+                    f"Expected {self.layout.n_spokes} spokes a case, got {extra.shape}."
+                )
+
+    @classmethod
+    def from_sreps(
+        cls, names: Sequence[str], lattice: LatticeLike | Layout, sreps: ArrayLike, **more: Any
+    ) -> Self:
+        """Make a cohort of s-reps [n_models, n_spokes, 7]. `more` goes to the constructor."""
+        sreps, layout = check_atoms(np.asarray(sreps), 2, SPOKE_SIZE), Layout.of(lattice)
+        nearest = np.array([layout.nearest_mrep(srep) for srep in sreps])
+        return cls(names, layout, nearest, world_sreps=sreps, **more)
+
+    @classmethod
+    def of(
+        cls, names: Sequence[str], lattice: LatticeLike | Layout, models: NDArray, **more: Any
+    ) -> Self:
+        """Make a cohort of m-reps or of s-reps, by the shape of the array."""
+        make = cls.from_sreps if models.shape[-1] == SPOKE_SIZE else cls
+        return make(names, lattice, models, **more)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -75,7 +123,7 @@ class Cohort:
             raise KeyError(which)
         which = self.names.index(which) if isinstance(which, str) else which
         rows = np.atleast_1d(np.arange(len(self))[which])
-        return type(self)(
+        part = type(self)(
             [self.names[row] for row in rows],
             self.lattice,
             self.world_points[rows],
@@ -83,25 +131,71 @@ class Cohort:
             {key: values[rows] for key, values in self.columns.items()},
             self.template,
             self.description,
+            *(None if x is None else x[rows] for x in (self.world_sreps, self.elongations)),
         )
+        part.settings = self.settings
+        return part
+
+    def _one_handed(self, models: NDArray) -> NDArray:
+        return np.where(self.mirrored[:, None, None], reflect(models), models)
 
     @property
     def points(self) -> NDArray:
         """The models, with mirrored cases reflected to one handedness: the input to statistics."""
-        return np.where(self.mirrored[:, None, None], reflect(self.world_points), self.world_points)
+        return self._one_handed(self.world_points)
+
+    @property
+    def sreps(self) -> NDArray | None:
+        """The s-reps, if the cases are such, reflected as `points` are."""
+        return None if self.world_sreps is None else self._one_handed(self.world_sreps)
+
+    @property
+    def models(self) -> NDArray:
+        """All that is known of the shapes: `sreps` if there are any, and else `points`."""
+        return self._one_handed(self.world_points if self.world_sreps is None else self.world_sreps)
+
+    def world_spokes(self, index: int = 0) -> NDArray:
+        """Return one case as an s-rep, where its object is: shape [n_spokes, 7]."""
+        if self.world_sreps is not None:
+            return self.world_sreps[index]
+        spokes = np.concatenate(self.layout.spokes(self.world_points[index]))
+        spokes[:, 3] *= 1 if self.elongations is None else self.elongations[index]
+        return spokes
+
+    def as_mreps(self, keep_crest: bool = False) -> Self:
+        """Keep only the nearest m-reps and, if asked, the lengths of the crest as elongations."""
+        layout = Layout(figure._replace(polar=None) for figure in self.layout.figures)
+        shared = self.mirrored, self.columns, self.template, self.description
+        cohort = type(self)(self.names, layout, self.world_points, *shared)
+        cohort.settings = self.settings
+        if keep_crest:
+            crest = [np.arange(x.n_spokes) >= 2 * x.lattice.n_atoms for x in layout.figures]
+            ratios = [
+                np.vstack(self.layout.spokes(self.world_spokes(i)))[:, 3]
+                / cohort.world_spokes(i)[:, 3]
+                for i in range(len(self))
+            ]
+            cohort.elongations = np.where(np.concatenate(crest), ratios, 1)
+        return cohort
+
+    def surfaces(self, index: int = 0) -> dict[str, Mesh]:
+        """Compute the closed surface of each object of one case, where it is, by name."""
+        return self.layout.surfaces(self.world_spokes(index))
 
     def surface(self, index: int = 0) -> Mesh:
-        """Compute the implied surface of one case, where its object is."""
-        return implied_surface(self.world_points[index], self.lattice)
+        """Compute the implied surface of one case, where its object is. A scene's are joined."""
+        return join_meshes(self.surfaces(index).values())
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the entries of its ``.npz`` file."""
         return {
             "names": self.names,
-            "lattice": self.lattice,
+            **lattice_to_arrays(self.lattice),
             "world_points": self.world_points,
             "mirrored": self.mirrored,
             "description": self.description,
+            "world_sreps": self.world_sreps,
+            "elongations": self.elongations,
             **prefixed("columns", self.columns),
             **prefixed("template", self.template.to_arrays() if self.template else {}),
         }
@@ -112,10 +206,12 @@ class Cohort:
         template = nested("template", arrays)
         return cls(
             arrays["names"].tolist(),
-            tuple(arrays["lattice"]),
+            lattice_from_arrays(arrays),
             arrays["world_points"],
             arrays["mirrored"],
             nested("columns", arrays),
             Template.from_arrays(template) if template else None,
             str(arrays["description"]),
+            arrays.get("world_sreps"),
+            arrays.get("elongations"),
         )

@@ -10,11 +10,18 @@ from mrep_geomstats.io.archives import encode_archive, read_archive
 from mrep_geomstats.io.cohort import Cohort
 from mrep_geomstats.io.files import PathLike, reading, split_name, write_atomically
 from mrep_geomstats.io.images import IMAGE_ENDINGS, encode_nifti, read_image
+from mrep_geomstats.io.m3d import encode_m3d, read_m3d
 from mrep_geomstats.io.meshes import MESH_ENDINGS, encode_ply, read_mesh
+from mrep_geomstats.io.polydata import VTK_ENDINGS
+from mrep_geomstats.io.salt import encode_salt, read_salt
 from mrep_geomstats.io.shape_model import ShapeModel
+from mrep_geomstats.io.skeletal_vtk import encode_cells, encode_views
+from mrep_geomstats.io.srep_json import encode_srep_json, read_srep_json
 from mrep_geomstats.surface import Mesh
 
 SEGMENTATION_ENDINGS = (*IMAGE_ENDINGS, *MESH_ENDINGS)
+_SKELETAL_READERS = {".m3d": read_m3d, ".xml": read_salt, ".srep.json": read_srep_json}
+SKELETAL_ENDINGS = tuple(_SKELETAL_READERS)
 
 # What an .npz file can hold. Each has a KIND, `to_arrays` and `from_arrays`.
 _STORED: tuple[Any, ...] = (Cohort, ShapeModel, Template)
@@ -40,8 +47,9 @@ def load(path: PathLike) -> Any:
     Returns
     -------
     content : object
-        From ``.npz``, the Cohort, ShapeModel or Template that was saved. From a mesh file, a
-        Mesh. From an image, its values and its voxel-to-RAS matrix.
+        From ``.npz``, the Cohort, ShapeModel or Template that was saved. From ``.m3d``,
+        ``header.xml`` or ``.srep.json``, a Cohort of one. From a mesh file, a Mesh. From an
+        image, its values and its voxel-to-RAS matrix.
 
     Raises
     ------
@@ -51,24 +59,51 @@ def load(path: PathLike) -> Any:
     path, ending = Path(path), split_name(path)[1]
     if ending == ".npz":
         return _load_archive(path)
+    if ending in SKELETAL_ENDINGS:
+        return _SKELETAL_READERS[ending](path)
     if ending in MESH_ENDINGS:
         return read_mesh(path)
     if ending in IMAGE_ENDINGS:
         return read_image(path)
-    known = ", ".join((".npz", *SEGMENTATION_ENDINGS))
+    known = ", ".join((".npz", *SKELETAL_ENDINGS, *SEGMENTATION_ENDINGS))
     raise ValueError(f"{path.name} has none of the known endings: {known}")
 
 
 def encode(obj: Any, path: PathLike) -> bytes:
-    """Return what :func:`save` would write."""
+    """Return the content of a file that stands alone."""
     ending = split_name(path)[1]
     if ending == ".npz" and isinstance(obj, _STORED):
         return encode_archive(obj.KIND, obj.to_arrays())
     if ending == ".ply" and isinstance(obj, Mesh):
         return encode_ply(obj)
+    if ending in VTK_ENDINGS and isinstance(obj, Mesh):
+        return encode_cells(ending, obj.vertices, {}, obj.faces)
     if ending == ".nii.gz" and isinstance(obj, tuple):
         return encode_nifti(*obj)
     raise ValueError(f"A {type(obj).__name__} cannot be saved as {Path(path).name}.")
+
+
+def encode_files(obj: Any, path: PathLike) -> dict[str, bytes]:
+    """Return, by name, what :func:`save` would write in the folder of a path."""
+    name, ending = Path(path).name, split_name(path)[1]
+    if not isinstance(obj, Cohort) or ending == ".npz":
+        return {name: encode(obj, path)}
+    if ending not in (known := (".npz", *SKELETAL_ENDINGS, *VTK_ENDINGS, ".ply")):
+        raise ValueError(f"Models cannot be saved as {name}: the endings are {', '.join(known)}.")
+    if len(obj) > 1:
+        raise ValueError(
+            f"{name} holds one model, and the cohort has {len(obj)}. Choose a case, or let "
+            "`mrep convert` write them all by putting {name} in the path."
+        )
+    if ending in VTK_ENDINGS:
+        return encode_views(obj, name)
+    if ending == ".ply":
+        return {name: encode_ply(obj.surface())}
+    if ending == ".m3d":
+        return {name: encode_m3d(obj)}
+    if (count := len(obj.layout.figures)) > 1:
+        raise ValueError(f"{name} holds one figure, and the model has {count}: use .m3d or .npz.")
+    return encode_salt(obj, name) if ending == ".xml" else {name: encode_srep_json(obj)}
 
 
 def save(obj: Any, path: PathLike) -> None:
@@ -77,12 +112,15 @@ def save(obj: Any, path: PathLike) -> None:
     Parameters
     ----------
     obj : object
-        A Cohort, ShapeModel or Template for ``.npz``; a Mesh for ``.ply``; a pair of values
-        and voxel-to-RAS matrix for ``.nii.gz``.
+        A Cohort, ShapeModel or Template for ``.npz``; a Mesh or a Cohort of one for ``.ply``,
+        ``.vtk`` or ``.vtp``; a Cohort of one for ``.m3d``, ``.xml`` or ``.srep.json``; a pair of
+        values and voxel-to-RAS matrix for ``.nii.gz``.
     path : path
-        The file, which is replaced if it exists.
+        The file, which is replaced if it exists. Beside a header go its three files of spokes,
+        and beside a model's VTK surface ``NAME_sheet`` and ``NAME_spokes``.
     """
-    write_atomically(path, encode(obj, path))
+    for name, content in encode_files(obj, path).items():
+        write_atomically(Path(path).with_name(name), content)
 
 
 def read_segmentation(path: PathLike, label: Label = None) -> Segmentation:

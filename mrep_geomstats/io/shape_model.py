@@ -6,22 +6,25 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mrep_geomstats.geometry import MReps
+from mrep_geomstats.geometry.medial_spaces import SkeletalModels, space_of
 from mrep_geomstats.io.archives import Arrays
 from mrep_geomstats.learning import PGA
-from mrep_geomstats.surface import Lattice, as_lattice
-from mrep_geomstats.surface.boundary import check_model
+from mrep_geomstats.surface import Lattice
+from mrep_geomstats.surface.hinges import Hinges, attach_children
 from mrep_geomstats.surface.lattice import LatticeLike
+from mrep_geomstats.surface.layout import Layout, lattice_from_arrays, lattice_to_arrays
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShapeModel:
     """The result of a PGA of m-reps, in a form that can be stored and drawn.
 
+    For s-reps, read ``n_spokes, 7`` for ``n_atoms, 10``.
+
     Attributes
     ----------
-    lattice : Lattice
-        Lattice of the models.
+    lattice : Lattice or Layout
+        Lattice of the models, or their layout if they have several figures.
     mean : array-like, shape=[n_atoms, 10]
         The intrinsic mean.
     modes : array-like, shape=[n_modes, n_atoms, 10]
@@ -34,6 +37,8 @@ class ShapeModel:
         Those of the metric.
     description : str
         Where it came from, and whom to credit.
+    least_reach : array-like, shape=[n_figures, 2], or None
+        If the modes move children relative to their parents, that of the fitted ``Hinges``.
     """
 
     KIND = "shape_model"
@@ -45,9 +50,10 @@ class ShapeModel:
     total_variance: float
     mean_radii: NDArray
     description: str = ""
+    least_reach: NDArray | None = None
 
     def __post_init__(self) -> None:
-        check_model(self.mean, self.lattice)
+        Layout.of(self.lattice).check(self.mean)
         if self.modes.shape != (len(self.variances), *self.mean.shape):
             raise ValueError("A shape model needs one variance for each mode, on one lattice.")
 
@@ -55,23 +61,30 @@ class ShapeModel:
         return f"ShapeModel({self.lattice}, {len(self.modes)} modes)"
 
     @classmethod
-    def from_pga(cls, pga: PGA, lattice: LatticeLike, description: str = "") -> Self:
-        """Take the mean and modes of a fitted PGA of m-reps on a lattice."""
+    def from_pga(
+        cls,
+        pga: PGA,
+        lattice: LatticeLike | Layout,
+        description: str = "",
+        hinges: Hinges | None = None,
+    ) -> Self:
+        """Take the mean and modes of a fitted PGA, and the hinges that made its input, if any."""
         share = pga.explained_variance_ratio_.sum()
         return cls(
-            as_lattice(lattice),
+            Layout.of(lattice).simplest(),
             pga.base_point_,
             pga.components_,
             pga.explained_variance_,
             float(pga.explained_variance_.sum() / share) if share else 0.0,
             pga.space_.mean_radii,
             description,
+            None if hinges is None else hinges.least_reach_,
         )
 
     @property
-    def space(self) -> MReps:
+    def space(self) -> SkeletalModels:
         """The space, with the metric in which the modes are orthonormal."""
-        return MReps(self.lattice.n_atoms, self.mean_radii)
+        return space_of(self.mean, self.mean_radii)
 
     @property
     def variance_ratios(self) -> NDArray:
@@ -89,27 +102,31 @@ class ShapeModel:
         Returns
         -------
         models : array-like, shape=[..., n_atoms, 10]
-            The m-reps.
+            The m-reps. Child figures follow their parents, and stay attached.
         """
         deviations = np.atleast_1d(deviations)
         if (used := deviations.shape[-1]) > len(self.modes):
             raise ValueError(f"The model has {len(self.modes)} modes, not {used}.")
         vectors = np.tensordot(deviations * np.sqrt(self.variances[:used]), self.modes[:used], 1)
-        return self.space.metric.exp(vectors, self.mean)
+        models = self.space.metric.exp(vectors, self.mean)
+        if self.least_reach is None:
+            return models
+        return attach_children(models, Layout.of(self.lattice), self.mean, self.least_reach)
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the entries of its ``.npz`` file."""
-        return dict(vars(self))
+        return vars(self) | lattice_to_arrays(self.lattice)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         """Undo :meth:`to_arrays`."""
         return cls(
-            as_lattice(tuple(arrays["lattice"])),
+            lattice_from_arrays(arrays),
             arrays["mean"],
             arrays["modes"],
             arrays["variances"],
             float(arrays["total_variance"]),
             arrays["mean_radii"],
             str(arrays["description"]),
+            arrays.get("least_reach"),
         )

@@ -1,0 +1,103 @@
+"""Keeping neighbouring objects out of each other."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrep_geomstats.fitting.case import RETRIES
+from mrep_geomstats.fitting.chart import State
+from mrep_geomstats.fitting.cloud import Attraction, Cloud, Samples, move
+from mrep_geomstats.fitting.optimiser import descend
+from mrep_geomstats.fitting.template import Template
+from mrep_geomstats.surface import Lattice, Mesh, find_faults, rasterise
+
+GRID = 64  # voxels along each side of the box in which an overlap is measured
+CLEARANCE = 0.003  # that each object leaves before the wall, over its size
+FIRMNESS = 10  # weight of a wall, beside that of the object's own boundary
+N_STEPS = 4
+
+
+def overlap(first: Mesh, second: Mesh) -> float:
+    """Measure the volume that two closed surfaces share, over that of the smaller."""
+    low = np.maximum(first.vertices.min(axis=0), second.vertices.min(axis=0))
+    high = np.minimum(first.vertices.max(axis=0), second.vertices.max(axis=0))
+    if (low >= high).any():
+        return 0.0
+    steps = (high - low) / GRID
+    affine = np.diag([*steps, 1])
+    affine[:3, 3] = low + steps / 2
+    shared = rasterise(first, (GRID,) * 3, affine) & rasterise(second, (GRID,) * 3, affine)
+    return np.count_nonzero(shared) * steps.prod() / min(first.volume, second.volume)
+
+
+def overlaps(surfaces: Sequence[Mesh]) -> NDArray:
+    """Measure :func:`overlap` for every two surfaces: a symmetric matrix with a zero diagonal."""
+    shares = np.zeros((len(surfaces), len(surfaces)))
+    for i, j in combinations(range(len(surfaces)), 2):
+        shares[i, j] = shares[j, i] = overlap(surfaces[i], surfaces[j])
+    return shares
+
+
+class _Walled:
+    """A data term with a wall halfway between an object's last surface and its neighbours'."""
+
+    def __init__(self, cloud: Cloud, own: Mesh, others: Sequence[Mesh], firmness: float) -> None:
+        self.data = Attraction(cloud, np.eye(3), np.zeros(3))
+        self.own, self.others, self.firmness = own, others, firmness
+
+    def __call__(self, surface: Samples) -> tuple[NDArray, NDArray, float]:
+        gaps, weights, error = self.data(surface)
+        cloud = self.data.cloud
+        points = cloud.centre + cloud.size * surface.points @ cloud.axes.T
+        outside = np.full(len(points), np.inf)
+        for other in self.others:
+            low, high = other.vertices.min(axis=0), other.vertices.max(axis=0)
+            near = (np.abs(points - points.clip(low, high)) < 0.05 * cloud.size).all(axis=1)
+            if near.any():
+                outside[near] = np.minimum(outside[near], other.signed_distance(points[near]))
+        near = outside < 0.1 * cloud.size
+        beyond = np.full(len(points), -1.0)
+        if near.any():
+            beyond[near] = (self.own.signed_distance(points[near]) - outside[near]) / 2 / cloud.size
+        # A sample that has just cleared the wall is held there, or it would swing back.
+        walls = self.firmness * (beyond > -2 * CLEARANCE) / len(points)
+        pushes = weights * gaps + walls * (beyond + CLEARANCE).clip(0)
+        return pushes / (weights + walls + 1e-300), weights + walls, error
+
+
+def give_way(
+    model: NDArray, lattice: Lattice, cloud: Cloud, own: Mesh, others: Sequence[Mesh], effort: float
+) -> NDArray:
+    """Fit a model again from where it is, on its own side of the walls to its neighbours.
+
+    Parameters
+    ----------
+    model : array-like, shape=[n_atoms, 10]
+        A valid fit, in the world.
+    lattice : Lattice
+        Its lattice.
+    cloud : Cloud
+        The boundary that it was fitted to.
+    own : Mesh
+        Its surface.
+    others : sequence of Mesh
+        Those of its neighbours.
+    effort : float
+        Factor on the weight of the walls.
+
+    Returns
+    -------
+    model : array-like, shape=[n_atoms, 10]
+        The new fit, or the old one if no new one is valid.
+    """
+    inward = cloud.axes.T, -cloud.centre @ cloud.axes / cloud.size, 1 / cloud.size
+    start = Template(move(model, *inward), lattice)
+    data = _Walled(cloud, own, others, effort * FIRMNESS)
+    for stiffness, care in ((1, 3), *RETRIES):
+        stages = [(stiffness, 1)] * N_STEPS
+        state, _ = descend(State(start.chart), start.precision, data, stages, care)
+        if not find_faults(moved := data.data.to_world(state.model), lattice):
+            return moved
+    return model
