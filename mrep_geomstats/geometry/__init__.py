@@ -20,6 +20,7 @@ from mrep_geomstats.geometry.diffusion_tensors import (
 )
 from mrep_geomstats.geometry.medial_spaces import MedialAtoms, MReps
 from mrep_geomstats.geometry.radius_scaled_metric import RadiusScaledMetric
+from mrep_geomstats.geometry.rigid_quotient import RigidMotionBundle
 
 __all__ = [
     "AtomGroupAction",
@@ -28,6 +29,7 @@ __all__ = [
     "MReps",
     "MedialAtoms",
     "RadiusScaledMetric",
+    "RigidMotionBundle",
     "SimilarityAction",
     "atoms_from_frame",
     "axial_diffusivity",
