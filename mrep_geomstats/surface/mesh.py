@@ -1,9 +1,10 @@
 """Triangle meshes."""
 
 import igl
-import igl.predicates
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from mrep_geomstats.geometry.crossings import crossing_pairs
 
 
 def unit(vectors: NDArray) -> NDArray:
@@ -68,5 +69,5 @@ class Mesh:
         return np.copysign(np.sqrt(squared), np.vecdot(points - nearest, outward))
 
     def crossing_faces(self) -> NDArray:
-        """List the triangles that pass through another one, by exact predicates."""
-        return np.unique(igl.predicates.find_self_intersections(self.vertices, self.faces)[1])
+        """List the triangles that pass through another one, or touch it."""
+        return np.unique(crossing_pairs(self.vertices, self.faces))

@@ -1,0 +1,1 @@
+"""The numerical work behind :mod:`mrep_geomstats.geometry.solid_shapes`, in NumPy and SciPy."""
