@@ -15,7 +15,7 @@ from mrep_geomstats.geometry._typing import Array
 Entries = Sequence[Array]
 
 #: Matrices worked on at a time, so that the intermediate arrays stay in the processor's cache.
-BLOCK = 4096
+BLOCK = 8192
 # Eigenvalues are held this far apart, relative to the scale on which a function of them bends.
 # That changes its value by the square, a rounding error, and keeps its derivative right.
 _GAP = 1e-8

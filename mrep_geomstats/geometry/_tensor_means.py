@@ -16,7 +16,7 @@ _ROUNDING = 1e-5
 
 def _moments(points: Array, weights: Array, whitener: Entries) -> tuple[Entries, Array]:
     """Average the logarithms of whitened points [6, n, m], and their squared norms."""
-    n_rows = max(1, 2 * sym.BLOCK // weights.shape[1])
+    n_rows = max(1, sym.BLOCK // weights.shape[1])
     sums = 0.0
     for start in range(0, len(weights), n_rows):
         rows = slice(start, start + n_rows)
@@ -27,39 +27,44 @@ def _moments(points: Array, weights: Array, whitener: Entries) -> tuple[Entries,
     return gradient, variance
 
 
-def _step(gradient: Entries, variance: Array) -> Entries:
-    """Scale the gradient by a step that cannot overshoot.
-
-    The determinant is a flat factor of the space, and takes a whole step. On the rest, the
-    Hessian lies between 1 and the mean of x coth x <= sqrt(1 + x^2), where 2 x^2 is at most a
-    point's squared distance.
-    """
-    size = 2 / (1 + gs.sqrt(1 + variance / 2))
-    return sym.plus_identity([size * e for e in gradient], (1 - size) * sym.trace(gradient) / 3)
+def _by_sample(array: Array) -> Array:
+    """Swap the last two axes, in memory too."""
+    swapped = gs.moveaxis(array, -1, -2)
+    return gs.reshape(gs.flatten(swapped), swapped.shape)
 
 
 def descend(points: Array, weights: Array, tol: float) -> Array:
-    """Find the means [m, 3, 3] of points [m, n, 3, 3], with weights [m, n] that sum to one."""
-    weights = gs.copy(gs.moveaxis(weights, 0, 1))
-    points = gs.stack(sym.entries_of(gs.moveaxis(points, 0, 1)))
+    """Find the means [m, 3, 3] of points [m, n, 3, 3], with weights [m, n] that sum to one.
+
+    The determinant is a flat factor of the space, which one whole step gets right. On the rest,
+    the Hessian lies between 1 and the mean of x coth x <= sqrt(1 + x^2), where 2 x^2 is at most
+    a point's squared distance. Within what that allows, the step is Barzilai and Borwein's.
+    """
+    points, weights = _by_sample(gs.stack(sym.entries_of(points))), _by_sample(weights)
     if not gs.all(weights > 0):
         identity = gs.array([1.0, 1, 1, 0, 0, 0])[:, None, None]
         points = gs.where(weights > 0, points, identity)
     means = gs.einsum("knm,nm->km", points, weights)
-    active, previous = gs.arange(means.shape[1]), float("inf")
+    active, size, last_norm = gs.arange(means.shape[1]), 1.0, float("inf")
+    last = gs.zeros_like(means)
     for _ in range(MAX_ITER):
-        factor = sym.cholesky(means[:, active])
+        factor = sym.cholesky(gs.take(means, active, axis=1))
         gradient, variance = _moments(points, weights, sym.inverse_lower(factor))
-        means[:, active] = gs.stack(sym.congruent(sym.expm(_step(gradient, variance)), factor))
+        shape, steepest = sym.deviator(gradient), gs.sqrt(1 + variance / 2)
+        curvature = (1 - sym.inner(shape, last) / (sym.inner(last, last) + 1e-60)) / size
+        size = 1 / gs.clip(curvature, gs.maximum(steepest / 1.8, 1.0), steepest)
+        step = sym.plus_identity([size * e for e in shape], sym.trace(gradient) / 3)
+        means[:, active] = gs.stack(sym.congruent(sym.expm(step), factor))
+
         norm = gs.sqrt(sym.inner(gradient, gradient))
-        # The step just taken has shrunk the error by a factor of at most the variance.
-        going = (norm * gs.minimum(variance, 1.0) > tol) & ((norm < previous) | (norm > _ROUNDING))
-        if not gs.any(going):
+        error = norm * gs.minimum(steepest - 1, 1.0)
+        (kept,) = gs.where((error > tol) & ((norm < last_norm) | (norm > _ROUNDING)))
+        if not len(kept):
             break
-        active, previous = active[going], norm[going]
-        if not gs.all(going):
-            kept = gs.where(going)[0]
+        if len(kept) < len(active):
             points, weights = gs.take(points, kept, axis=2), gs.take(weights, kept, axis=1)
+        active, size, last_norm = active[kept], size[kept], norm[kept]
+        last = gs.take(gs.stack(shape), kept, axis=1)
     else:
         message = f"{len(active)} mean(s) did not converge in {MAX_ITER} steps."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)

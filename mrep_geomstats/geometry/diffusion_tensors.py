@@ -91,6 +91,12 @@ class DiffusionTensorMetric(SPDAffineMetric):
         inner_product : array-like, shape=[...]
             Inner product.
         """
+        if tangent_vec_a is tangent_vec_b:  # a squared norm needs half of the work
+            return sym.blockwise(
+                lambda *arguments: sym.inner(*_whiten(*arguments)[1:] * 2),
+                base_point,
+                tangent_vec_a,
+            )
         return sym.blockwise(
             lambda *arguments: sym.inner(*_whiten(*arguments)[1:]),
             base_point,
@@ -174,14 +180,14 @@ class DiffusionTensorMetric(SPDAffineMetric):
         dist : array-like, shape=[n_samples, n_samples]
             Symmetric, with zeros on the diagonal.
         """
-        n_rows = max(1, 8 * sym.BLOCK // len(points))
+        n_rows = max(1, 4 * sym.BLOCK // len(points))
         starts = range(0, len(points), n_rows)
         rows = [self.dist(points[start : start + n_rows, None], points) for start in starts]
         upper = gs.triu(gs.concatenate(rows), k=1)
         return upper + gs.moveaxis(upper, 0, 1)
 
     def weighted_mean(
-        self, points: Array, weights: Array | None = None, tol: float = 1e-13
+        self, points: Array, weights: Array | None = None, tol: float = 1e-12
     ) -> Array:
         r"""Compute any number of weighted intrinsic means.
 
@@ -219,7 +225,7 @@ class DiffusionTensorMetric(SPDAffineMetric):
         )
 
         means = gs.zeros((len(points), 3, 3))
-        n_sets = max(1, min(sym.BLOCK, 64 * sym.BLOCK // n_samples))
+        n_sets = max(1, min(sym.BLOCK, 16 * sym.BLOCK // n_samples))
         for start in range(0, len(points), n_sets):
             sets = slice(start, start + n_sets)
             shares = gs.cast(weights[sets], gs.float64)

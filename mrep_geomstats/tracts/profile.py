@@ -158,7 +158,7 @@ def profile_along(
         filled = np.arange(width) < counts[:, None]
         table, present = np.zeros((*filled.shape, 3, 3)), np.zeros_like(filled)
         table[filled], present[filled] = averages.turn(tensors, rotations[fibre]), found
-        means, kept = averages.blend(table, present, 1e-13)
+        means, kept = averages.blend(table, present, 1e-12)
         variances, modes = averages.modes_of(table[kept], present[kept], means[kept])
         parts.append((present.sum(axis=1), means[kept], variances, modes))
 

@@ -1,0 +1,159 @@
+"""The job of ``mrep tract``: bundles and tensors in; profiles, tests and a report out."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from mrep_geomstats.fitting.jobs import Jobs, Progress
+from mrep_geomstats.io.fibres import FIBRE_ENDINGS, read_fibres
+from mrep_geomstats.io.files import PathLike, split_name
+from mrep_geomstats.io.inputs import Case, _locate, find_cases
+from mrep_geomstats.io.output import OutputFolder
+from mrep_geomstats.io.tables import TABLE_ENDINGS, read_table
+from mrep_geomstats.study import groups, page, tract_report
+from mrep_geomstats.study.design import Design, Question
+from mrep_geomstats.study.tract_inputs import TractReader
+from mrep_geomstats.study.tract_results import FILES, Subject, TractAnalysis
+from mrep_geomstats.tracts import match_profiles, tract_profile
+from mrep_geomstats.tracts.cohort import check_match
+from mrep_geomstats.tracts.profile import as_origin, check_step
+
+
+def _volumes(
+    paths: Sequence[Path], cases: Sequence[Case], default: PathLike | None
+) -> list[PathLike | None]:
+    """List each case's tensor volume: that of its row, relative to the table, or the default."""
+    tables = [path for path in paths if path.is_file() and split_name(path)[1] in TABLE_ENDINGS]
+    folders = iter([table.parent for table in tables for _ in read_table(table)])
+    cells = [(case.cells and next(folders), case.cells.get("tensors")) for case in cases]
+    return [_locate(folder, cell) if folder and cell else default for folder, cell in cells]
+
+
+def _subject(
+    reader: TractReader, path: Path, tensors: PathLike | None, step: float, origin: ArrayLike | None
+) -> Subject:
+    fibres, volume, space, frame, agreement = reader.read(path, tensors)
+    profile = tract_profile(fibres, volume, step=step, origin=origin)
+    return Subject(profile, len(fibres), (volume or fibres).exclusions, agreement, space, frame)
+
+
+def _nothing_usable(failures: dict[str, str]) -> ValueError:
+    lines = [f"{name}: {cause}" for name, cause in list(failures.items())[:10]]
+    return ValueError("\n  ".join(["No bundle could be used."] * (len(lines) > 1) + lines))
+
+
+def _compare(analysis: TractAnalysis, rows: dict[str, dict[str, str]], question: Question) -> None:
+    """Compare the groups among the subjects that are left, or say why that cannot be done."""
+    assert analysis.cohort is not None
+    names = list(analysis.subjects)
+    try:
+        design = Design.read({name: rows[name] for name in names}, question)
+        members = [names.index(name) for name in design.names]
+        analysis.test = analysis.cohort.compare(
+            members[: design.n_first],
+            members[design.n_first :],
+            paired=question.paired is not None,
+            covariates=design.matrix(),
+            n_resamples=groups.N_RESAMPLES,
+            rng=groups.SEED,
+        )
+        analysis.design = design
+    except ValueError as error:
+        analysis.untested = str(error)
+
+
+def analyze_tracts(
+    inputs: PathLike | Iterable[PathLike],
+    out: PathLike | None = None,
+    *,
+    tensors: PathLike | None = None,
+    order: str | None = None,
+    frame: str | None = None,
+    space: str | None = None,
+    array: str | None = None,
+    check: bool = True,
+    step: float = 1.0,
+    origin: ArrayLike | None = None,
+    match: str = "auto",
+    group: str | None = None,
+    covariates: str | Sequence[str] = (),
+    paired: str | None = None,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> TractAnalysis:
+    """Average tensors along one tract, in one subject or several, and compare groups.
+
+    A bundle that cannot be used is listed in the result's `failures`, and left out.
+
+    Parameters
+    ----------
+    inputs : path or iterable of paths
+        Bundles, one a subject; folders of them; and CSV tables with a ``path`` column and
+        optional ``name`` and ``tensors`` columns.
+    out : path
+        Folder for ``report.html`` and ``profile.csv``; with several subjects ``subjects.csv``;
+        with groups ``tests.csv`` and ``tests.json``. Without it nothing is written.
+    tensors : path
+        Tensor volume of the bundles whose row names none. By default their own tensors are used.
+    order, frame, space, array, check
+        See :class:`~mrep_geomstats.study.tract_inputs.TractReader`.
+    step, origin
+        See :func:`~mrep_geomstats.tracts.tract_profile`.
+    match : {"auto", "position", "shape"}
+        See :func:`~mrep_geomstats.tracts.match_profiles`. An origin makes auto mean position.
+    group, covariates, paired : str
+        Columns of the table that hold the two groups, what to allow for, and the pairs.
+    n_jobs, progress
+        See :class:`~mrep_geomstats.fitting.jobs.Jobs`.
+
+    Returns
+    -------
+    analysis : TractAnalysis
+        The profiles and the test.
+
+    Raises
+    ------
+    ValueError
+        If no bundle could be used, or if a result would replace somebody else's file.
+    """
+    reader, origin = TractReader(order, frame, space, array, check), as_origin(origin)
+    check_step(step)
+    check_match(match)
+    question = Question.of(group, covariates, paired)
+    paths = list(map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
+    cases = find_cases(paths, FIBRE_ENDINGS)
+    rows = {case.name: case.cells for case in cases}
+    if question.columns:
+        if group is None:
+            raise ValueError("Covariates need groups to compare: give --group.")
+        groups.check_design(Design.read(rows, question))
+    folder = None if out is None else OutputFolder(out)
+    if folder:
+        folder.check(FILES[: 5 if question.columns else 3 if len(cases) > 1 else 2])
+
+    volumes = _volumes(paths, cases, tensors)
+    tasks = [(reader, c.path, v, step, origin) for c, v in zip(cases, volumes, strict=True)]
+    jobs = Jobs(n_jobs, progress) if len(cases) > 1 else Jobs(1)
+    results = dict(zip(rows, jobs.map(_subject, tasks, "Profiles"), strict=True))
+    analysis = TractAnalysis(
+        {name: result for name, result in results.items() if isinstance(result, Subject)},
+        {name: str(result) for name, result in results.items() if isinstance(result, ValueError)},
+    )
+    if not analysis.subjects:
+        raise _nothing_usable(analysis.failures)
+    if len(cases) > 1:
+        match = "position" if match == "auto" and origin is not None else match
+        analysis.cohort = match_profiles([s.profile for s in analysis.subjects.values()], match)
+    if question.columns:
+        _compare(analysis, rows, question)
+
+    if folder:
+        for name, content in analysis.files().items():
+            folder.write(name, content)
+        fibres = read_fibres(cases[0].path, space, array=array) if len(cases) == 1 else None
+        sections = tract_report.sections_of(analysis, fibres)
+        folder.write("report.html", page.render("Tract analysis", sections))
+        folder.remove_stale(FILES)
+    return analysis
