@@ -21,16 +21,23 @@ from mrep_geomstats.geometry.diffusion_tensors import (
 from mrep_geomstats.geometry.medial_spaces import MedialAtoms, MReps
 from mrep_geomstats.geometry.radius_scaled_metric import RadiusScaledMetric
 from mrep_geomstats.geometry.rigid_quotient import RigidMotionBundle
+from mrep_geomstats.geometry.solid_metric import Geodesic, NoValidPathError, SolidMetric
+from mrep_geomstats.geometry.solid_shapes import Failure, SolidShapes
 
 __all__ = [
     "AtomGroupAction",
     "DiffusionTensorMetric",
     "DiffusionTensors",
+    "Failure",
+    "Geodesic",
     "MReps",
     "MedialAtoms",
+    "NoValidPathError",
     "RadiusScaledMetric",
     "RigidMotionBundle",
     "SimilarityAction",
+    "SolidMetric",
+    "SolidShapes",
     "atoms_from_frame",
     "axial_diffusivity",
     "fractional_anisotropy",

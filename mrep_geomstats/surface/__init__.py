@@ -4,15 +4,18 @@ from mrep_geomstats.surface.boundary import implied_surface
 from mrep_geomstats.surface.lattice import Lattice, as_lattice
 from mrep_geomstats.surface.mesh import Mesh
 from mrep_geomstats.surface.raster import rasterise
+from mrep_geomstats.surface.solid import Solid, implied_solid
 from mrep_geomstats.surface.validity import Fault, find_faults, hub_depths
 
 __all__ = [
     "Fault",
     "Lattice",
     "Mesh",
+    "Solid",
     "as_lattice",
     "find_faults",
     "hub_depths",
+    "implied_solid",
     "implied_surface",
     "rasterise",
 ]
