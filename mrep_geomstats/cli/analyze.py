@@ -1,6 +1,7 @@
 """``mrep analyze`` and ``mrep demo``."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,8 @@ def add_parsers(subparsers: Any) -> None:
         type=Path,
         metavar="INPUT",
         help="a label map (NIfTI, MGZ, NRRD), a mesh (PLY, STL, OBJ, VTK, VTP), a folder of "
-        "them, or a CSV table with a path column and optional name, label and mirror columns",
+        "them, or a CSV table with a path column and optional name, label and mirror columns; "
+        "or an earlier run's cohort.npz, with or without a table",
     )
     _common.add_out(parser)
     parser.add_argument(
@@ -64,6 +66,17 @@ def add_parsers(subparsers: Any) -> None:
         help="whether mirror images of the other cases are recognised (default: auto)",
     )
     parser.add_argument("--keep-size", action="store_true", help="align without scaling")
+    parser.add_argument("--group", metavar="COLUMN", help="compare the two groups in this column")
+    parser.add_argument(
+        "--covariate",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="allow for this column of numbers or categories; may be repeated",
+    )
+    parser.add_argument(
+        "--paired", metavar="COLUMN", help="column that is the same on the two cases of a pair"
+    )
     _common.add_jobs(parser)
     parser.set_defaults(run=_analyze)
 
@@ -76,7 +89,10 @@ def _finish(analysis: Any, out: Path) -> int:
         *study.summary(analysis),
         f"Report: {out / 'report.html'}",
     ]
-    return _common.finish(filter(None, lines), analysis.failures)
+    untested = analysis.findings.design.left_out if analysis.findings else {}
+    for name, cause in untested.items():
+        print(f"mrep: {name} is left out of the tests: {cause}", file=sys.stderr)
+    return max(_common.finish(filter(None, lines), analysis.failures), int(bool(untested)))
 
 
 def _demo(options: argparse.Namespace) -> int:
@@ -102,6 +118,9 @@ def _analyze(options: argparse.Namespace) -> int:
             template=options.template,
             mirror=options.mirror,
             scaling=not options.keep_size,
+            group=options.group,
+            covariates=options.covariate,
+            paired=options.paired,
             **running,
         )
     return _finish(analysis, options.out)

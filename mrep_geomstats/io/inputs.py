@@ -74,7 +74,7 @@ def _walk(folder: Path, endings: Sequence[str], seen: set[Path]) -> Iterator[Pat
             yield from _walk(path, endings, seen)
 
 
-def _locate(folder: Path, cell: str) -> Path:
+def locate(folder: Path, cell: str) -> Path:
     """Find a table's file, which may be spelt for another system."""
     text = cell.replace("\\", "/")
     spellings = [cell, text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))]
@@ -82,17 +82,20 @@ def _locate(folder: Path, cell: str) -> Path:
     return next(filter(os.path.exists, paths), paths[1])
 
 
-def _rows(table: Path) -> Iterator[Case]:
-    for line, cells in read_table(table):
+_locate = locate
+
+
+def _rows(table: Path, keys: Sequence[str] = ("path",)) -> Iterator[Case]:
+    for line, cells in read_table(table, keys):
         try:
-            if not cells["path"]:
-                raise ValueError("the path is empty")
+            if not any(map(cells.get, keys)):
+                raise ValueError(f"the {' or '.join(keys)} is empty")
             if (mirror := cells.get("mirror", "").casefold()) not in _ANSWERS:
                 raise ValueError(f"mirror must be yes, no or empty, got {cells['mirror']!r}")
             label = parse_label(cells.get("label") or None)
         except ValueError as error:
             raise ValueError(f"{table.name}, line {line}: {error}.") from error
-        path = _locate(table.parent, cells["path"])
+        path = locate(table.parent, cells.get("path", ""))
         yield Case(cells.get("name", ""), path, label, _ANSWERS[mirror], cells)
 
 
@@ -124,6 +127,43 @@ def _name(cases: list[Case]) -> list[Case]:
     # A file's name may hold bytes that are no text.
     names = [name.encode(errors="replace").decode() for name in names]
     return [replace(case, name=name) for case, name in zip(cases, names, strict=True)]
+
+
+def match_rows(
+    tables: Iterable[PathLike], names: Sequence[str]
+) -> tuple[dict[str, dict[str, str]], list[str]]:
+    """Match the rows of tables to cases that are already fitted. No other file is opened.
+
+    Parameters
+    ----------
+    tables : iterable of paths
+        CSV tables with a ``name`` or a ``path`` column.
+    names : sequence of str
+        Names of the cases. A row may spell one in another case, or with its file's ending.
+
+    Returns
+    -------
+    rows : dict
+        The cells of each case that has a row, by its name.
+    unmatched : list of str
+        Names of the other rows.
+    """
+    known, rows, unmatched = {_key(name): name for name in names}, {}, []
+    for case in _name([row for table in tables for row in _rows(Path(table), ("path", "name"))]):
+        stem, ending = split_name(case.name)
+        spellings = [
+            case.name,
+            case.name.removeprefix("'"),
+            *[stem] * (ending in SEGMENTATION_ENDINGS),
+        ]
+        name = next((known[key] for key in map(_key, spellings) if key in known), None)
+        if name in rows:
+            raise ValueError(f"Two rows stand for the case {name!r}.")
+        if name is None:
+            unmatched.append(case.name)
+        else:
+            rows[name] = case.cells
+    return rows, unmatched
 
 
 def find_cases(

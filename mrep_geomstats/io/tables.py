@@ -2,6 +2,9 @@
 
 import csv
 import io
+import math
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +16,22 @@ from mrep_geomstats.io.files import PathLike
 TABLE_ENDINGS = (".csv", ".tsv")
 MAX_BYTES = 2**26
 
+_MISSING = {
+    "",
+    "-",
+    "\u2013",
+    "\u2014",
+    ".",
+    "?",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "<na>",
+    "nan",
+    "null",
+}
+
 
 class Row(NamedTuple):
     """A row of a table: its line in the file, and its cells by lower-case heading."""
@@ -23,7 +42,69 @@ class Row(NamedTuple):
 
 def heading(text: str) -> str:
     """Spell a column's name as :func:`read_table` does."""
-    return " ".join(text.split()).casefold()
+    return " ".join(unicodedata.normalize("NFC", text).split()).casefold()
+
+
+def is_missing(cell: str) -> bool:
+    """Tell whether a cell is empty, or says that it has no value, as NA does."""
+    return heading(cell) in _MISSING
+
+
+def _as_number(cell: str, mark: str) -> float | None:
+    """Read a cell with this decimal mark. The other mark, or a space, may separate thousands."""
+    text, between = cell.replace("\u2212", "-"), rf"[{',' if mark == '.' else '.'}\s'\u2019]"
+    whole = rf"[1-9]\d{{0,2}}(?:{between}\d{{3}})+|\d+"
+    if not re.fullmatch(
+        rf"[+-]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?", text
+    ):
+        return None
+    number = float(re.sub(between, "", text).replace(mark, "."))
+    return number if math.isfinite(number) else None
+
+
+def read_numbers(cells: Mapping[str, str], column: str) -> list[float] | None:
+    """Read a column of numbers, written with decimal points or with decimal commas.
+
+    Parameters
+    ----------
+    cells : mapping of str to str
+        The cells, by the name of their row.
+    column : str
+        Its heading, for messages.
+
+    Returns
+    -------
+    numbers : list of float, or None
+        None if most cells are text.
+
+    Raises
+    ------
+    ValueError
+        If a few cells are text, or if a cell such as 1,234 can be read in two ways.
+    """
+    readings = {
+        name: {mark: x for mark in ".," if (x := _as_number(cell, mark)) is not None}
+        for name, cell in cells.items()
+    }
+    if texts := [name for name, ways in readings.items() if not ways]:
+        if 2 * len(texts) > len(cells):
+            return None
+        raise ValueError(
+            f"The {column!r} of {texts[0]} is {cells[texts[0]]!r}, among numbers. Write a number, "
+            "or leave the cell empty."
+        )
+    marks = {next(iter(ways)) for ways in readings.values() if len(ways) == 1}
+    # 1.234 is a fraction, unless it stands among hundreds.
+    hundreds = any(re.fullmatch(r"-?\d{3,}", cell) for cell in cells.values())
+    numbers = []
+    for name, ways in readings.items():
+        if len(set(ways.values())) > 1 and len(marks) != 1 and (hundreds or "," in cells[name]):
+            raise ValueError(
+                f"The {column!r} of {name} is {cells[name]!r}, which can be a fraction or "
+                "thousands. Write it without a separator, or with a fourth decimal."
+            )
+        numbers.append(ways[max(ways, key=lambda mark: mark in marks)])
+    return numbers
 
 
 def _split(

@@ -36,7 +36,8 @@ class SiteLayout:
         for name, mask in (getattr(frame, "parts", None) or {"all": np.ones(dim, bool)}).items():
             members = np.flatnonzero(mask)
             members = members[np.argsort(self.sites[members], kind="stable")]
-            places = np.arange(len(members)) - np.searchsorted(*[self.sites[members]] * 2)
+            sites = self.sites[members]
+            places = np.arange(len(members)) - np.searchsorted(sites, sites)
             self.columns[members] = self.width + places
             self.parts[name] = slice(self.width, self.width + places.max() + 1)
             self.width = self.parts[name].stop
@@ -51,6 +52,14 @@ class SiteLayout:
     def coordinates(self, block: NDArray) -> NDArray:
         """Take one block [n_sites, k] back to coordinates [dim]."""
         return block[self.sites, self.columns]
+
+
+def site_blocks(space: Manifold, X: Array) -> tuple[TangentCoordinates, SiteLayout, NDArray]:
+    """Take points to coordinates at their mean, arranged as [n, n_sites, k]."""
+    chart = TangentCoordinates(space)
+    coordinates = np.atleast_2d(gs.to_numpy(chart.fit_transform(X)))
+    layout = SiteLayout(chart.frame_, chart.dim_)
+    return chart, layout, layout.blocks(coordinates)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,10 +121,7 @@ def two_sample_test(
     1.0
     """
     X, Y = check_points(space, X)[0], check_points(space, Y)[0]
-    chart = TangentCoordinates(space)
-    coordinates = gs.to_numpy(chart.fit_transform(gs.concatenate([X, Y])))
-    layout = SiteLayout(chart.frame_, chart.dim_)
-    blocks = layout.blocks(coordinates)
+    chart, layout, blocks = site_blocks(space, gs.concatenate([X, Y]))
     result = block_test(
         blocks[: len(X)],
         blocks[len(X) :],

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mrep_geomstats.geometry import MReps
 from mrep_geomstats.io import Cohort, ShapeModel
 from mrep_geomstats.learning import PGA, MRepAlignment, SpreadError
+from mrep_geomstats.study.groups import Findings
 from mrep_geomstats.surface import Lattice
 
 # An outlier's distance from the mean is this many robust deviations above the median.
@@ -33,6 +34,8 @@ class Analysis:
         The fitted PGA. A single case has none.
     lattice_errors : dict
         With ``lattice="auto"``, the mean of 1 - Dice on each lattice that was tried.
+    findings : Findings or None
+        The tests of groups and covariates, if any were asked for.
     """
 
     cohort: Cohort
@@ -41,6 +44,7 @@ class Analysis:
     aligned: NDArray
     pga: PGA | None
     lattice_errors: dict[Lattice, float] = field(default_factory=dict)
+    findings: Findings | None = None
 
     def __repr__(self) -> str:
         return f"Analysis({len(self.cohort)} cases, {len(self.failures)} failed)"

@@ -8,6 +8,7 @@ from mrep_geomstats import visualization
 from mrep_geomstats.fitting.case import DOUBTFUL_POSE
 from mrep_geomstats.fitting.jobs import Jobs
 from mrep_geomstats.learning.pga import n_modes_for
+from mrep_geomstats.study import group_report
 from mrep_geomstats.study.analysis import Analysis
 from mrep_geomstats.study.fits import Reader
 from mrep_geomstats.study.page import Block, Picture, Table, picture
@@ -46,7 +47,7 @@ def summary(analysis: Analysis) -> list[str]:
         lines.append(f"95% of the variance takes {enough} mode(s), with size {size}.")
     else:
         lines.append("Modes of variation need at least two cases that differ.")
-    return lines
+    return lines + group_report.summary(analysis.findings)
 
 
 def _case_table(analysis: Analysis) -> Table:
@@ -115,7 +116,7 @@ def _drawings(analysis: Analysis, readers: Mapping[str, Reader]) -> list[tuple]:
                 [readers[name] for name in names],
             )
             drawings.append(("Quality", caption, _plot_over_masks, surfaces, sources, titles))
-    return drawings
+    return drawings + group_report.drawings(analysis)
 
 
 def sections_of(
@@ -137,9 +138,11 @@ def sections_of(
     sections : dict
         Blocks by heading, for :func:`mrep_geomstats.study.page.render`.
     """
-    headings = "Summary", "Failed cases", "Explore", "Cohort", "Mean", "Modes", "Quality"
+    headings = ["Summary", "Failed cases", "Not tested", "Groups", "Covariates"]
+    headings += ["Explore", "Cohort", "Mean", "Modes", "Quality"]
     sections: dict[str, list[Block]] = {heading: [] for heading in headings}
-    sections["Summary"].append(" ".join(summary(analysis)))
+    lines, tested = summary(analysis), group_report.summary(analysis.findings)
+    sections["Summary"] += map(" ".join, filter(None, [lines[: len(lines) - len(tested)], tested]))
     if analysis.failures:
         rows = [{"Case": name, "Cause": cause} for name, cause in analysis.failures.items()]
         sections["Failed cases"] += ["These are left out of all statistics.", Table(rows)]
@@ -153,5 +156,7 @@ def sections_of(
     pictures = jobs.map(picture, [drawing[1:] for drawing in drawings], "Drawing")
     for (heading, *_), drawn in zip(drawings, pictures, strict=True):
         sections[heading].append(drawn if isinstance(drawn, Picture) else f"Not drawn: {drawn}.")
+    for heading, blocks in group_report.tables(analysis).items():
+        sections[heading] += blocks
     sections["Quality"].append(_case_table(analysis))
     return sections

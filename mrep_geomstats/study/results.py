@@ -1,6 +1,8 @@
 """The files that an analysis leaves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
 
 from mrep_geomstats.fitting import Fit, Template
 from mrep_geomstats.io import Cohort
@@ -8,6 +10,7 @@ from mrep_geomstats.io.formats import encode
 from mrep_geomstats.io.inputs import file_name
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.io.tables import encode_table
+from mrep_geomstats.study import groups
 from mrep_geomstats.study.analysis import Analysis
 
 FILES = "report.html", "cohort.npz", "model.npz", "fits.csv", "scores.csv"
@@ -35,6 +38,26 @@ def cohort_of(fits: dict[str, Fit], template: Template, description: str = "") -
     return Cohort(list(fits), template.lattice, points, mirrored, columns, template, description)
 
 
+def keep_columns(
+    cohort: Cohort, rows: Mapping[str, Mapping[str, str]], keys: Sequence[str]
+) -> None:
+    """Store with a cohort the columns that were asked about. The rest of a table may be private."""
+    reserved = {
+        *QUALITY,
+        "notes",
+        "name",
+        "path",
+        "status",
+        "valid",
+        "mirrored",
+        "outlier",
+        "error",
+    }
+    for key in keys:
+        if key not in reserved:
+            cohort.columns[key] = np.array([rows[name].get(key, "") for name in cohort.names])
+
+
 def fit_rows(analysis: Analysis, names: Sequence[str]) -> Iterator[dict[str, object]]:
     """List the rows of ``fits.csv``, for the named cases in that order."""
     cohort, outliers = analysis.cohort, analysis.outliers
@@ -58,13 +81,20 @@ def _score_rows(analysis: Analysis) -> Iterator[dict[str, object]]:
         yield {"name": name} | {f"mode_{k}": score for k, score in enumerate(scores, start=1)}
 
 
-def write_results(analysis: Analysis, names: Sequence[str], folder: OutputFolder) -> None:
-    """Write all but the report, and remove the surfaces of cases that are no longer there."""
+def write_statistics(analysis: Analysis, folder: OutputFolder) -> None:
+    """Write the model, the scores and the tests, and remove the tests of an earlier question."""
+    folder.write("model.npz", encode(analysis.model, "model.npz"))
+    folder.write("scores.csv", encode_table(_score_rows(analysis)))
+    for name, content in (analysis.findings.files() if analysis.findings else {}).items():
+        folder.write(name, content)
+    folder.remove_stale(groups.FILES)
+
+
+def write_fits(analysis: Analysis, names: Sequence[str], folder: OutputFolder) -> None:
+    """Write the cohort and its surfaces, and remove those of cases that are no longer there."""
     cohort = analysis.cohort
     folder.write("cohort.npz", encode(cohort, "cohort.npz"))
-    folder.write("model.npz", encode(analysis.model, "model.npz"))
     folder.write("fits.csv", encode_table(fit_rows(analysis, names)))
-    folder.write("scores.csv", encode_table(_score_rows(analysis)))
     for index, name in enumerate(cohort.names):
         folder.write(surface_file(name), encode(cohort.surface(index), surface_file(name)))
     folder.remove_stale(["surfaces/*.ply"])
