@@ -1,5 +1,6 @@
 """The metric and the learners on m-reps, beside stock geomstats on the same product manifold."""
 
+import importlib.util
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -66,6 +67,37 @@ def _pairs(models: np.ndarray) -> Iterator[tuple[str, Callable, str, Callable]]:
     yield "`MRepAlignment`", align, "`TangentPCA`", pca
 
 
+def _beside_morphomatics(models: np.ndarray) -> Iterator[Row]:
+    """Time the same mean and PGA in Morphomatics, after JAX has compiled them."""
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    from morphomatics import manifold, stats
+
+    ours, size = MReps.from_data(models), f"{len(models)} x {models.shape[1]}"
+    radii = ours.mean_radii
+    flat = np.c_[models[..., :3], radii[:, None] * np.log(models[..., 3:4])].reshape(
+        len(models), -1
+    )
+    spokes = manifold.PowerManifold(
+        manifold.Sphere(), 2 * len(radii), jax.numpy.repeat(radii**2, 2)
+    )
+    space = manifold.ProductManifold([manifold.Euclidean(flat.shape[1:]), spokes])
+    points = jax.numpy.c_[flat, models[..., 4:].reshape(len(models), -1)]
+
+    def mean() -> object:
+        return stats.ExponentialBarycenter.compute(space, points).block_until_ready()
+
+    def pga() -> np.ndarray:
+        return np.asarray(stats.PrincipalGeodesicAnalysis(space, points).variances)
+
+    mean()
+    np.testing.assert_allclose(pga()[:10], PGA(ours).fit(models).explained_variance_[:10], 1e-6)
+    for learner, theirs in ((IntrinsicMean, mean), (PGA, pga)):
+        timings = call(partial(learner(ours).fit, models)), call(theirs, memory=False)
+        yield Row(f"`{learner.__name__}`", size, timings[0], "Morphomatics, warm", timings[1])
+
+
 def rows() -> Iterator[Row]:
     """Time each feature on simulated cohorts of three sizes."""
     warnings.simplefilter("ignore", FutureWarning)
@@ -75,6 +107,8 @@ def rows() -> Iterator[Row]:
             size = f"{n_models:,} x {models.shape[1]}"
             yield Row(feature, size, call(ours, 0.5), peer, call(theirs, 0.5, memory=False))
 
+    if importlib.util.find_spec("morphomatics"):
+        yield from _beside_morphomatics(shapes.cohort(86))
     models = shapes.scatter(shapes.cohort(86))
     literal = call(lambda: reference.align(models), memory=False)
     ours = call(lambda: MRepAlignment(MReps(24)).fit(models))

@@ -151,10 +151,10 @@ class MRepFitter(TransformerMixin, BaseEstimator):
         jobs, cases = Jobs(self.n_jobs, self.progress), [(case, self.label) for case in X]
         sample = list(range(len(X)))
         if len(X) > PASSES[-1]:
-            volumes = _usable(jobs.map(_volume, cases, "Reading"), sample)
+            volumes = successes(jobs.map(_volume, cases, "Reading"), sample)
             chosen = choose_sample(list(volumes.values()), [mirrors[index] for index in volumes])
             sample = np.take(list(volumes), chosen).tolist()
-        clouds = _usable(jobs.map(_cloud, [cases[i] for i in sample], "Outlining"), sample)
+        clouds = successes(jobs.map(_cloud, [cases[i] for i in sample], "Outlining"), sample)
         mirrors = [mirrors[index] for index in clouds]
         if lattice is None:
             objects = [as_segmentation(*cases[index]) for index in clouds]
@@ -206,12 +206,7 @@ class MRepFitter(TransformerMixin, BaseEstimator):
         ValueError
             Naming the first case that fails, and the cause.
         """
-        models = []
-        for index, fit in enumerate(self.fit_each(X, mirrored)):
-            if isinstance(fit, ValueError):
-                raise ValueError(f"In case {index}: {fit}.")
-            models.append(fit.point)
-        return np.reshape(models, (-1, self.lattice_.n_atoms, 10))
+        return stack_fits(self.fit_each(X, mirrored), self.lattice_.n_atoms)
 
     def fit_transform(
         self, X: Sequence[Any], y: None = None, mirrored: Mirrors | None = None
@@ -220,7 +215,7 @@ class MRepFitter(TransformerMixin, BaseEstimator):
         return self.fit(X, mirrored=mirrored).transform(X, mirrored)
 
 
-def _usable(results: Iterator[Any], indices: list[int]) -> dict[int, Any]:
+def successes(results: Iterator[Any], indices: list[int]) -> dict[int, Any]:
     """Keep the results that are no errors, by index. There must be one."""
     by_index = dict(zip(indices, results, strict=True))
     usable = {i: result for i, result in by_index.items() if not isinstance(result, ValueError)}
@@ -228,3 +223,13 @@ def _usable(results: Iterator[Any], indices: list[int]) -> dict[int, Any]:
         cause = f" In case {indices[0]}: {by_index[indices[0]]}." if indices else ""
         raise ValueError(f"There is no case to learn a template from.{cause}")
     return usable
+
+
+def stack_fits(fits: Iterator[Any], n_atoms: int) -> NDArray:
+    """Gather the models of fits, or raise the first failure."""
+    models = []
+    for index, fit in enumerate(fits):
+        if isinstance(fit, ValueError):
+            raise ValueError(f"In case {index}: {fit}.")
+        models.append(fit.point)
+    return np.reshape(models, (-1, n_atoms, 10))

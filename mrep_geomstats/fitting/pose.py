@@ -54,7 +54,7 @@ def _starts(spreads: NDArray) -> NDArray:
     return turns
 
 
-def _match_rigidly(
+def match_rigidly(
     source: Samples, target: Samples, rotations: NDArray, shifts: NDArray
 ) -> tuple[NDArray, NDArray, NDArray]:
     """Iterate closest points, both ways and with normals, from all starts at once."""
@@ -110,7 +110,7 @@ def find_pose(
     if template.orientation is not None:
         usual_ways = [cloud.axes.T * [sign, 1, 1] @ template.orientation for sign in (1, -1)]
         rotations = np.concatenate([rotations, usual_ways])
-    rotations, shifts, costs = _match_rigidly(
+    rotations, shifts, costs = match_rigidly(
         template.outline, cloud.at_most(120), rotations, -rotations @ centre
     )
     mirrored = np.linalg.det(cloud.axes @ rotations) < 0

@@ -9,9 +9,11 @@ from geomstats.vectorization import get_batch_shape
 
 from mrep_geomstats.geometry import _sphere
 from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry.atoms import split_atoms
 
-# Pairs of coordinates that `dist_pairwise` handles at once: few enough to stay in the cache.
-_BLOCK = 131072
+# Pairs of spokes that `dist_pairwise` handles at once: few enough to stay in the cache.
+_BLOCK = 65536
+_ALMOST_ONE = 1 - 2**-53
 
 
 class _Parts(NamedTuple):
@@ -193,14 +195,6 @@ class RadiusScaledMetric(RiemannianMetric):
             _sphere.log(end.spokes, base.spokes),
         )
 
-    def _squared_dist(self, a: _Parts, b: _Parts) -> Array:
-        shift = a.hub - b.hub
-        return self._total(
-            _sphere.dot(shift, shift),
-            gs.log(a.radius / b.radius) ** 2,
-            _sphere.squared_dist(a.spokes, b.spokes),
-        )
-
     def squared_dist(self, point_a: Array, point_b: Array) -> Array:
         r"""Compute the squared geodesic distance, equations (12) and (15).
 
@@ -217,7 +211,13 @@ class RadiusScaledMetric(RiemannianMetric):
         squared_dist : array-like, shape=[...]
             Squared distance.
         """
-        return self._squared_dist(*self._split(point_a, point_b))
+        a, b = self._split(point_a, point_b)
+        shift = a.hub - b.hub
+        return self._total(
+            _sphere.dot(shift, shift),
+            gs.log(a.radius / b.radius) ** 2,
+            _sphere.squared_dist(a.spokes, b.spokes),
+        )
 
     def dist(self, point_a: Array, point_b: Array) -> Array:
         """Compute the geodesic distance. Its gradient at zero is taken to be zero.
@@ -253,15 +253,28 @@ class RadiusScaledMetric(RiemannianMetric):
         n_samples = batch_shape[-1]
         if len(batch_shape) > 1:
             return gs.stack([self.dist_pairwise(group) for group in points])
-        (parts,) = self._split(points)
-        atoms = (slice(None),) * (self._space.point_ndim - 1)
-        step = max(1, _BLOCK // (n_samples * self._space.dim))
-        rows = []
+        self._split(points[:1])  # checks the shape
+        radii = gs.reshape(self._space.mean_radii, (-1, 1))
+        hubs, lengths, spokes = split_atoms(gs.reshape(points, (n_samples, -1, points.shape[-1])))
+        flat = gs.concatenate([hubs, radii * gs.log(lengths[..., None])], axis=-1)
+        flat = (
+            gs.reshape(flat - flat[0], (n_samples, -1)) * (self._space.spokes_per_atom / 2) ** 0.5
+        )
+        norms = gs.sum(flat**2, axis=1)
+        spokes = gs.reshape(spokes, (n_samples, -1, 3))
+        left, right = gs.moveaxis(spokes, 0, 1), gs.moveaxis(spokes, 0, 2)
+        weights = gs.flatten(radii**2 * gs.ones(self._space.spokes_per_atom))
+
+        step, rows = max(4, _BLOCK // (n_samples * len(weights))), []
         for start in range(0, n_samples, step):
-            block = self._squared_dist(
-                _Parts(*(part[(..., slice(start, start + step), None, *atoms)] for part in parts)),
-                _Parts(*(part[(..., None, slice(start, None), *atoms)] for part in parts)),
-            )
+            # Scalar products, as matrix products, are quick but lose the digits of short distances.
+            some, rest = slice(start, start + step), slice(start, None)
+            cosines = gs.clip(gs.matmul(left[:, some], right[..., rest]), -_ALMOST_ONE, _ALMOST_ONE)
+            turns = gs.einsum("s,sij->ij", weights, gs.arccos(cosines) ** 2)
+            sizes = norms[some, None] + norms[rest]
+            block = turns + sizes - 2 * gs.matmul(flat[some], gs.moveaxis(flat[rest], 0, 1))
+            if gs.any(gs.triu(block < 1e-4 * (sizes + gs.sum(weights)), 1)):
+                block = self.squared_dist(points[some, None], points[rest])
             rows.append(gs.concatenate([gs.zeros((block.shape[0], start)), block], axis=1))
         upper = gs.triu(gs.concatenate(rows), 1)
         return _sphere.safe_sqrt(upper + gs.moveaxis(upper, 0, 1))

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import geomstats.backend as gs
@@ -16,17 +17,27 @@ AUTOGRAD = gs.__name__.endswith("autograd")
 needs_autograd = pytest.mark.skipif(not AUTOGRAD, reason="runs in the autograd process")
 
 
-@pytest.mark.skipif(AUTOGRAD, reason="this is the autograd process")
-def test_geometry_and_learning_pass_under_autograd():
-    tests = Path(__file__).parents[1]
+def run_under(backend, *files):
+    paths = [Path(__file__).parents[1] / file for file in files]
     run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", tests / "geometry", tests / "learning/test_pga.py"],
-        env={**os.environ, "GEOMSTATS_BACKEND": "autograd"},
+        [sys.executable, "-m", "pytest", "-q", "-rs", "-k", "not pass_under", *paths],
+        env={**os.environ, "GEOMSTATS_BACKEND": backend},
         capture_output=True,
         text=True,
     )
     assert run.returncode == 0, run.stdout[-4000:]
-    assert " 1 skipped" in run.stdout
+    return run.stdout
+
+
+def test_geometry_and_learning_pass_under_autograd():
+    names = "actions atoms backends geomstats_cases medial_spaces radius_scaled_metric sreps"
+    files = [f"geometry/test_{name}.py" for name in names.split()]
+    assert "skipped" not in run_under("autograd", *files, "learning/test_pga.py")
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
+def test_geomstats_cases_pass_under_pytorch():
+    assert "skipped" not in run_under("pytorch", "geometry/test_geomstats_cases.py")
 
 
 MODEL, OTHER = shapes.cohort(2, (2, 2), spread=0.4)

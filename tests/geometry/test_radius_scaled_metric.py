@@ -116,8 +116,15 @@ def test_pairwise_distances_equal_single_ones(n_models):
     space, models = draw(n_models)
     for metric, points in ((space.metric, models), (MedialAtoms(2.0).metric, models[:, 0])):
         expected = metric.dist(points[:, None], points)
-        assert_allclose(metric.dist_pairwise(points), expected, rtol=1e-13)
-        assert_allclose(metric.dist_pairwise(np.stack([points] * 2))[1], expected, rtol=1e-13)
+        assert_allclose(metric.dist_pairwise(points), expected, rtol=1e-11)
+        assert_allclose(metric.dist_pairwise(np.stack([points] * 2))[1], expected, rtol=1e-11)
+
+
+def test_pairwise_distances_keep_the_digits_of_close_models():
+    space, models = draw(3)
+    near = space.metric.geodesic(models[0], models[1])(1e-9)
+    distances = space.metric.dist_pairwise(np.r_[models, near, models[:1]])[0]
+    assert_allclose(distances[3:], [1e-9 * distances[1], 0], rtol=1e-5, atol=0)
 
 
 def test_a_wrong_number_of_atoms_is_refused():
