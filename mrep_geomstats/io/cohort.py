@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mrep_geomstats.fitting import Template
+from mrep_geomstats.fitting.scene import SceneTemplate
 from mrep_geomstats.geometry import reflect
 from mrep_geomstats.geometry.atoms import SPOKE_SIZE
 from mrep_geomstats.geometry.medial_spaces import check_atoms
@@ -38,7 +39,7 @@ class Cohort:
         Which cases are mirror images of the others. By default none.
     columns : dict of array-like, each of shape [n_models]
         What else is known of each case, such as the quality of its fit.
-    template : Template
+    template : Template or SceneTemplate
         What the cases were fitted to, so that new ones can join them.
     description : str
         What a reader should know about the cohort, such as that it is simulated.
@@ -64,7 +65,7 @@ class Cohort:
         world_points: ArrayLike,
         mirrored: ArrayLike | None = None,
         columns: dict[str, Any] | None = None,
-        template: Template | None = None,
+        template: Template | SceneTemplate | None = None,
         description: str = "",
         world_sreps: ArrayLike | None = None,
         elongations: ArrayLike | None = None,
@@ -204,13 +205,14 @@ class Cohort:
     def from_arrays(cls, arrays: Arrays) -> Self:
         """Undo :meth:`to_arrays`."""
         template = nested("template", arrays)
+        kind = SceneTemplate if "guide" in template else Template
         return cls(
             arrays["names"].tolist(),
             lattice_from_arrays(arrays),
             arrays["world_points"],
             arrays["mirrored"],
             nested("columns", arrays),
-            Template.from_arrays(template) if template else None,
+            kind.from_arrays(template) if template else None,
             str(arrays["description"]),
             arrays.get("world_sreps"),
             arrays.get("elongations"),

@@ -5,6 +5,7 @@ from typing import Any
 
 from mrep_geomstats.fitting import Segmentation, Template
 from mrep_geomstats.fitting.labels import Label
+from mrep_geomstats.fitting.scene import SceneTemplate
 from mrep_geomstats.fitting.segmentation import as_segmentation
 from mrep_geomstats.io.archives import encode_archive, read_archive
 from mrep_geomstats.io.cohort import Cohort
@@ -17,6 +18,7 @@ from mrep_geomstats.io.salt import encode_salt, read_salt
 from mrep_geomstats.io.shape_model import ShapeModel
 from mrep_geomstats.io.skeletal_vtk import encode_cells, encode_views
 from mrep_geomstats.io.srep_json import encode_srep_json, read_srep_json
+from mrep_geomstats.segmentation import MRepSegmenter
 from mrep_geomstats.surface import Mesh
 
 SEGMENTATION_ENDINGS = (*IMAGE_ENDINGS, *MESH_ENDINGS)
@@ -24,7 +26,7 @@ _SKELETAL_READERS = {".m3d": read_m3d, ".xml": read_salt, ".srep.json": read_sre
 SKELETAL_ENDINGS = tuple(_SKELETAL_READERS)
 
 # What an .npz file can hold. Each has a KIND, `to_arrays` and `from_arrays`.
-_STORED: tuple[Any, ...] = (Cohort, ShapeModel, Template)
+_STORED: tuple[Any, ...] = (Cohort, ShapeModel, Template, SceneTemplate, MRepSegmenter)
 
 
 def _load_archive(path: Path) -> Any:
@@ -47,9 +49,9 @@ def load(path: PathLike) -> Any:
     Returns
     -------
     content : object
-        From ``.npz``, the Cohort, ShapeModel or Template that was saved. From ``.m3d``,
-        ``header.xml`` or ``.srep.json``, a Cohort of one. From a mesh file, a Mesh. From an
-        image, its values and its voxel-to-RAS matrix.
+        From ``.npz``, the Cohort, ShapeModel, template or MRepSegmenter that was saved. From
+        ``.m3d``, ``header.xml`` or ``.srep.json``, a Cohort of one. From a mesh file, a Mesh.
+        From an image, its values and its voxel-to-RAS matrix.
 
     Raises
     ------
@@ -112,9 +114,9 @@ def save(obj: Any, path: PathLike) -> None:
     Parameters
     ----------
     obj : object
-        A Cohort, ShapeModel or Template for ``.npz``; a Mesh or a Cohort of one for ``.ply``,
-        ``.vtk`` or ``.vtp``; a Cohort of one for ``.m3d``, ``.xml`` or ``.srep.json``; a pair of
-        values and voxel-to-RAS matrix for ``.nii.gz``.
+        A Cohort, ShapeModel, template or MRepSegmenter for ``.npz``; a Mesh or a Cohort of one
+        for ``.ply``, ``.vtk`` or ``.vtp``; a Cohort of one for ``.m3d``, ``.xml`` or
+        ``.srep.json``; a pair of values and voxel-to-RAS matrix for ``.nii.gz``.
     path : path
         The file, which is replaced if it exists. Beside a header go its three files of spokes,
         and beside a model's VTK surface ``NAME_sheet`` and ``NAME_spokes``.

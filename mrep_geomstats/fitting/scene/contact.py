@@ -5,18 +5,25 @@ from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from mrep_geomstats.fitting.case import RETRIES
 from mrep_geomstats.fitting.chart import State
 from mrep_geomstats.fitting.cloud import Attraction, Cloud, Samples, move
 from mrep_geomstats.fitting.optimiser import descend
+from mrep_geomstats.fitting.segmentation import Segmentation
 from mrep_geomstats.fitting.template import Template
 from mrep_geomstats.surface import Lattice, Mesh, find_faults, rasterise
 
 GRID = 64  # voxels along each side of the box in which an overlap is measured
 CLEARANCE = 0.003  # that each object leaves before the wall, over its size
 FIRMNESS = 10  # weight of a wall, beside that of the object's own boundary
-N_STEPS = 4
+N_STEPS = 8
+# Weights of the smooth boundary and of the voxels themselves, which decide a border that is ragged.
+OUTLINE, VOXELS = 0.4, 1.5
+# Adding a voxel raises the Dice D if it belongs to the object with a chance over D / 2.
+LEVEL = 0.46
+STRIDE = 1.5  # how many voxels' widths a unit of that chance asks for
 
 
 def overlap(first: Mesh, second: Mesh) -> float:
@@ -43,14 +50,22 @@ def overlaps(surfaces: Sequence[Mesh]) -> NDArray:
 class _Walled:
     """A data term with a wall halfway between an object's last surface and its neighbours'."""
 
-    def __init__(self, cloud: Cloud, own: Mesh, others: Sequence[Mesh], firmness: float) -> None:
+    def __init__(
+        self, solid: Segmentation, cloud: Cloud, own: Mesh, others: Sequence[Mesh], firmness: float
+    ) -> None:
         self.data = Attraction(cloud, np.eye(3), np.zeros(3))
-        self.own, self.others, self.firmness = own, others, firmness
+        self.solid, self.own, self.others, self.firmness = solid, own, others, firmness
 
-    def __call__(self, surface: Samples) -> tuple[NDArray, NDArray, float]:
-        gaps, weights, error = self.data(surface)
+    def _outside_voxels(self, points: NDArray) -> NDArray:
+        """Estimate how far points lie outside the mask, up to about a voxel."""
+        mask, affine = self.solid.mask, self.solid.affine
+        indices = np.linalg.solve(affine[:3, :3], (points - affine[:3, 3]).T)
+        chances = ndimage.map_coordinates(mask, indices, float, order=1)
+        return STRIDE * np.abs(np.linalg.det(affine)) ** (1 / 3) * (LEVEL - chances)
+
+    def _beyond_wall(self, points: NDArray) -> NDArray:
+        """Measure how far points lie beyond the wall. Far from it, that is minus infinity."""
         cloud = self.data.cloud
-        points = cloud.centre + cloud.size * surface.points @ cloud.axes.T
         outside = np.full(len(points), np.inf)
         for other in self.others:
             low, high = other.vertices.min(axis=0), other.vertices.max(axis=0)
@@ -58,17 +73,33 @@ class _Walled:
             if near.any():
                 outside[near] = np.minimum(outside[near], other.signed_distance(points[near]))
         near = outside < 0.1 * cloud.size
-        beyond = np.full(len(points), -1.0)
+        beyond = np.full(len(points), -np.inf)
         if near.any():
-            beyond[near] = (self.own.signed_distance(points[near]) - outside[near]) / 2 / cloud.size
+            beyond[near] = (self.own.signed_distance(points[near]) - outside[near]) / 2
+        return beyond
+
+    def __call__(self, surface: Samples) -> tuple[NDArray, NDArray, float]:
+        cloud, areas = self.data.cloud, surface.areas / surface.areas.sum()
+        points = cloud.centre + cloud.size * surface.points @ cloud.axes.T
+        gaps, weights, error = self.data(surface)
+        beyond = self._beyond_wall(points) / cloud.size
         # A sample that has just cleared the wall is held there, or it would swing back.
         walls = self.firmness * (beyond > -2 * CLEARANCE) / len(points)
-        pushes = weights * gaps + walls * (beyond + CLEARANCE).clip(0)
-        return pushes / (weights + walls + 1e-300), weights + walls, error
+        each = np.stack([OUTLINE * weights, VOXELS * areas, walls])
+        gaps = np.stack(
+            [gaps, self._outside_voxels(points) / cloud.size, (beyond + CLEARANCE).clip(0)]
+        )
+        return np.average(gaps, axis=0, weights=each), each.sum(axis=0), error
 
 
 def give_way(
-    model: NDArray, lattice: Lattice, cloud: Cloud, own: Mesh, others: Sequence[Mesh], effort: float
+    model: NDArray,
+    lattice: Lattice,
+    solid: Segmentation,
+    cloud: Cloud,
+    own: Mesh,
+    others: Sequence[Mesh],
+    effort: float,
 ) -> NDArray:
     """Fit a model again from where it is, on its own side of the walls to its neighbours.
 
@@ -78,8 +109,10 @@ def give_way(
         A valid fit, in the world.
     lattice : Lattice
         Its lattice.
+    solid : Segmentation
+        What it was fitted to.
     cloud : Cloud
-        The boundary that it was fitted to.
+        The boundary of that.
     own : Mesh
         Its surface.
     others : sequence of Mesh
@@ -94,8 +127,8 @@ def give_way(
     """
     inward = cloud.axes.T, -cloud.centre @ cloud.axes / cloud.size, 1 / cloud.size
     start = Template(move(model, *inward), lattice)
-    data = _Walled(cloud, own, others, effort * FIRMNESS)
-    for stiffness, care in ((1, 3), *RETRIES):
+    data = _Walled(solid, cloud, own, others, effort * FIRMNESS)
+    for stiffness, care in ((1, 1), (1, 3), *RETRIES):
         stages = [(stiffness, 1)] * N_STEPS
         state, _ = descend(State(start.chart), start.precision, data, stages, care)
         if not find_faults(moved := data.data.to_world(state.model), lattice):

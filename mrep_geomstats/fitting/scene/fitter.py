@@ -10,7 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from mrep_geomstats.fitting.cloud import Cloud
 from mrep_geomstats.fitting.cohort import choose_sample
-from mrep_geomstats.fitting.fitter import DEFAULT_LATTICE, Mirrors, MRepFitter, _usable
+from mrep_geomstats.fitting.fitter import (
+    DEFAULT_LATTICE,
+    Mirrors,
+    MRepFitter,
+    stack_fits,
+    successes,
+)
 from mrep_geomstats.fitting.jobs import Jobs, Progress
 from mrep_geomstats.fitting.labels import Label, parse_label
 from mrep_geomstats.fitting.pose import find_pose
@@ -55,7 +61,7 @@ class SceneFitter(TransformerMixin, BaseEstimator):
     labels : sequence of int or str
         Label of each figure, such as ``[17, 18]`` or ``["1+2", 3]``. By default the template's.
     protrusions, indentations : mapping of label to label
-        The parent of each figure that is hinged on another. An indentation's label marks the hollow.
+        The parent of each figure that is hinged. An indentation's label marks the hollow.
     lattice : str, pair of int, or list of them
         For all figures, or one for each, which may be written ``"3x8,3x4"``. See
         :class:`MRepFitter`.
@@ -140,7 +146,9 @@ class SceneFitter(TransformerMixin, BaseEstimator):
 
     def _learn(self, X: Sequence[Any], mirrors: Mirrors, layout: Layout) -> SceneTemplate:
         jobs = Jobs(self.n_jobs, self.progress)
-        read = _usable(jobs.map(_sketched, [(x, layout) for x in X], "Outlining"), [*range(len(X))])
+        read = successes(
+            jobs.map(_sketched, [(x, layout) for x in X], "Outlining"), [*range(len(X))]
+        )
         volumes = [sum(solid.volume for solid in parts.objects) for parts, _ in read.values()]
         sample = np.take(list(read), choose_sample(volumes, [mirrors[i] for i in read])).tolist()
         subjects, sketches = zip(*(read[index] for index in sample), strict=True)
@@ -186,13 +194,3 @@ class SceneFitter(TransformerMixin, BaseEstimator):
     ) -> NDArray:
         """Call :meth:`fit`, then :meth:`transform`, with the same cases and sides."""
         return self.fit(X, mirrored=mirrored).transform(X, mirrored)
-
-
-def stack_fits(fits: Iterator[Any], n_atoms: int) -> NDArray:
-    """Gather the models of fits, or raise the first failure."""
-    models = []
-    for index, fit in enumerate(fits):
-        if isinstance(fit, ValueError):
-            raise ValueError(f"In case {index}: {fit}.")
-        models.append(fit.point)
-    return np.reshape(models, (-1, n_atoms, 10))

@@ -10,10 +10,11 @@ from mrep_geomstats.fitting.case import Fit, dice, fit_case, measure_fit
 from mrep_geomstats.fitting.chart import State
 from mrep_geomstats.fitting.cloud import Attraction, Cloud
 from mrep_geomstats.fitting.optimiser import descend
-from mrep_geomstats.fitting.pose import TRIAL_STAGES, Pose, _match_rigidly
+from mrep_geomstats.fitting.pose import TRIAL_STAGES, Pose, match_rigidly
 from mrep_geomstats.fitting.scene.contact import give_way, overlap, overlaps
 from mrep_geomstats.fitting.scene.frame import find_frame, sketch
 from mrep_geomstats.fitting.scene.parts import Parts
+from mrep_geomstats.fitting.segmentation import Segmentation
 from mrep_geomstats.fitting.template import Template
 from mrep_geomstats.geometry import reflect
 from mrep_geomstats.surface import Mesh
@@ -97,14 +98,14 @@ def _pose(template: Template, cloud: Cloud, frame: NDArray) -> Pose:
     """Place a template as it lies in the scene. A round object's own shape could not tell."""
     turn = (cloud.axes.T @ frame @ template.orientation)[None]
     centre = np.average(template.outline.points, axis=0, weights=template.outline.areas)
-    turns, shifts, _ = _match_rigidly(template.outline, cloud.at_most(120), turn, -turn @ centre)
+    turns, shifts, _ = match_rigidly(template.outline, cloud.at_most(120), turn, -turn @ centre)
     data = Attraction(cloud, turns[0], shifts[0])
     state, _ = descend(State(template.rough_chart), template.precision, data, TRIAL_STAGES)
     return Pose(data, state, np.inf)
 
 
 def _separate(
-    layout: Layout, models: list[NDArray], clouds: list[Cloud]
+    layout: Layout, models: list[NDArray], solids: list[Segmentation], clouds: list[Cloud]
 ) -> tuple[list[NDArray], list[Mesh], NDArray]:
     """Refit every figure between its neighbours, and then again those that still overlap."""
     names, surfaces = list(layout.objects), list(layout.surfaces(np.vstack(models)).values())
@@ -116,8 +117,8 @@ def _separate(
             # A neighbour may lie in a hollow, which the parent's own figure fills.
             if others and not any(layout.figures[index].indentation for index in members):
                 for i in members:
-                    lattice = layout.figures[i].lattice
-                    models[i] = give_way(models[i], lattice, clouds[i], meshes[i], others, effort)
+                    own = layout.figures[i].lattice, solids[i], clouds[i], meshes[i]
+                    models[i] = give_way(models[i], *own, others, effort)
         surfaces = list(layout.surfaces(np.vstack(models)).values())
         shares = overlaps(surfaces)
         if not (neighbours := shares > AIM).any():
@@ -160,7 +161,8 @@ def fit_scene(template: SceneTemplate, parts: Parts, mirror: bool | None = None)
         except ValueError as error:
             raise ValueError(f"for label {name}, {error}") from error
 
-    models, surfaces, shares = _separate(layout, [x.world_point for x in fits.values()], clouds)
+    models = [fit.world_point for fit in fits.values()]
+    models, surfaces, shares = _separate(layout, models, parts.figures, clouds)
     meshes = dict(zip(layout.names, layout.figure_surfaces(np.vstack(models)), strict=True))
     for (name, lattice, parent, *_), model, solid in zip(
         layout.figures, models, parts.figures, strict=True
