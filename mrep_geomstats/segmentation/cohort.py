@@ -23,14 +23,19 @@ LEAST_AGREEMENT = 0.4
 N_TRIALS = 16  # training cases on which the usual agreement is measured
 
 
+def object_in(values: NDArray, label: Label) -> NDArray:
+    """Mark the object in a label map. An error says that it is the map's, and not the image's."""
+    try:
+        return select(values, label)
+    except ValueError as error:
+        raise ValueError(f"the label map cannot be used: {error}") from error
+
+
 def read_pair(image: Any, labels: Any, label: Label) -> Segmentation:
     """Take the object from a label map, after checking that the map is of its image's voxels."""
     grey, labelled = as_image(image), as_image(labels)
     check_match(grey, labelled)
-    try:
-        return Segmentation.from_mask(select(labelled.values, label), labelled.affine)
-    except ValueError as error:
-        raise ValueError(f"the label map cannot be used: {error}") from error
+    return Segmentation.from_mask(object_in(labelled.values, label), labelled.affine)
 
 
 class Sighting(NamedTuple):

@@ -32,7 +32,7 @@ def _landmarks(model: NDArray) -> NDArray:
 
 
 def pose_of(model: NDArray, reference: NDArray, mirrored: bool = False) -> NDArray:
-    """Find the similarity [4, 4] that lays a reference's spoke tips on a model's, equally spread."""
+    """Find the similarity [4, 4] that lays a reference's spoke tips on those of a model."""
     source, target = _landmarks(reference), _landmarks(model)
     centres = source.mean(axis=0), target.mean(axis=0)
     source, target = source - centres[0], target - centres[1]

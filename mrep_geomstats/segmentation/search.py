@@ -74,7 +74,9 @@ class Search:
         padded = tuple(count + 2 * half for count in self._counts)
         values = image.coarsened(step).resample(padded, self._grid @ affine_of(np.eye(3), -half))
         values = values.astype(float) - np.median(values)
-        values /= values.std() or 1
+        if not values.any():
+            raise ValueError("no object was found: the image is blank where it was searched")
+        values /= values.std()
         self._shape = [fft.next_fast_len(side, real=True) for side in padded]
         self._spectra = [fft.rfftn(np.float32(values**power), self._shape) for power in (1, 2)]
 

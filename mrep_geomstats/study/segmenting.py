@@ -1,0 +1,277 @@
+"""Segmenting image files: masks, m-reps, scores and slices out."""
+
+import glob
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mrep_geomstats import io
+from mrep_geomstats.fitting.jobs import Jobs, Progress
+from mrep_geomstats.io.archives import read_archive
+from mrep_geomstats.io.files import PathLike, reading
+from mrep_geomstats.io.formats import encode
+from mrep_geomstats.io.images import IMAGE_ENDINGS, encode_nifti
+from mrep_geomstats.io.inputs import file_name
+from mrep_geomstats.io.output import OutputFolder
+from mrep_geomstats.io.tables import encode_table, is_missing, read_numbers
+from mrep_geomstats.segmentation import MRepSegmenter
+from mrep_geomstats.segmentation.case import Knowledge, segment_case
+from mrep_geomstats.segmentation.image import scale_of
+from mrep_geomstats.study import page
+from mrep_geomstats.study.results import surface_file
+from mrep_geomstats.study.segment_training import read_volume
+from mrep_geomstats.visualization.segmentation import plot_segmentation
+
+FILES = "report.html", "cohort.npz", "segmentations.csv", "scores.csv"
+POINT_COLUMNS = "point_x", "point_y", "point_z"
+MAX_PICTURES = 30  # in the report
+
+
+class Segmentations(NamedTuple):
+    """What became of a set of images.
+
+    Attributes
+    ----------
+    cohort : Cohort
+        The m-reps. Its columns are those of ``segmentations.csv``.
+    scores : array-like, shape=[n_models, n_modes]
+        Their places along the modes of the prior, in standard deviations.
+    failures : dict of str
+        Why an image has no segmentation, by name.
+    """
+
+    cohort: io.Cohort
+    scores: NDArray
+    failures: dict[str, str]
+
+    @property
+    def doubts(self) -> dict[str, str]:
+        """Why a result should be looked at, by name."""
+        pairs = zip(self.cohort.names, self.cohort.columns["doubts"].tolist(), strict=True)
+        return {name: doubts for name, doubts in pairs if doubts}
+
+
+class _Done(NamedTuple):
+    """What is kept of one image, which is far less than its mask."""
+
+    world_point: NDArray
+    mirrored: bool
+    scores: NDArray
+    columns: dict[str, object]
+    files: tuple[bytes, ...]
+
+
+def load_segmenter(path: PathLike) -> MRepSegmenter:
+    """Read a trained file, whatever its ending. It holds plain arrays, and can run no code."""
+    kind, arrays = read_archive(path)
+    if kind != MRepSegmenter.KIND:
+        raise ValueError(
+            f"{Path(path).name} holds a {kind.replace('_', ' ')}, not a trained segmenter: "
+            "`mrep train` makes one."
+        )
+    with reading(Path(path), "a segmenter that this release can use"):
+        return MRepSegmenter.from_arrays(arrays)
+
+
+def _files_of(name: str) -> tuple[str, str, str]:
+    return f"{file_name(name)}.nii.gz", surface_file(name), f"slices/{file_name(name)}.png"
+
+
+def _segment_file(
+    known: Knowledge, options: tuple[str, bool], case: io.Case, point: ArrayLike | None, draw: bool
+) -> _Done:
+    image = read_volume(case.path)
+    result = segment_case(known, image, point, *options)
+    columns = {
+        "doubtful": bool(result.doubts),
+        "doubts": "; ".join(result.doubts),
+        "volume_mm3": np.count_nonzero(result.mask) * scale_of(result.affine) ** 3,
+        "match": result.match,
+        "agreement": result.agreement,
+        "mahalanobis": result.mahalanobis,
+    }
+    files: tuple[bytes, ...] = ()
+    if draw:
+        slices = page.picture("", plot_segmentation, image, result.surface, case.name)
+        files = (
+            encode_nifti(result.mask, result.affine),
+            encode(result.surface, "a.ply"),
+            slices.png,
+        )
+    return _Done(result.world_point, result.mirrored, result.scores, columns, files)
+
+
+def _find_images(inputs: PathLike | Iterable[PathLike], out: PathLike | None) -> list[io.Case]:
+    """List the images, less the masks of an earlier run that lie within a folder of them."""
+    paths = []
+    for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+        if out is not None and path.resolve() in (results := Path(out).resolve()).parents:
+            files = [case.path for case in io.find_cases(path, IMAGE_ENDINGS)]
+            paths += [file for file in files if results not in file.resolve().parents]
+        else:
+            paths.append(path)
+    return io.find_cases(paths, IMAGE_ENDINGS)
+
+
+def _points(cases: Sequence[io.Case]) -> dict[str, list[float]]:
+    """Read the points that tables give, by name."""
+    cells = {}
+    for case in cases:
+        row = {f"{case.name}, {key}": case.cells.get(key, "") for key in POINT_COLUMNS}
+        missing = [is_missing(cell) for cell in row.values()]
+        if any(missing) and not all(missing):
+            raise ValueError(f"The point of {case.name} needs all of {', '.join(POINT_COLUMNS)}.")
+        if not any(missing):
+            cells[case.name] = row
+    flat = {key: cell for row in cells.values() for key, cell in row.items()}
+    numbers = read_numbers(flat, "point") if flat else []
+    if numbers is None:
+        raise ValueError(f"The columns {', '.join(POINT_COLUMNS)} must hold numbers.")
+    return dict(zip(cells, np.reshape(numbers, (-1, 3)).tolist(), strict=True))
+
+
+def _prepare(out: PathLike, cases: Sequence[io.Case]) -> OutputFolder:
+    folder = OutputFolder(out)
+    names = [*FILES, *(file for case in cases for file in _files_of(case.name))]
+    targets = {(folder.path / name).resolve() for name in names}
+    if clash := next((case.path for case in cases if case.path.resolve() in targets), None):
+        raise ValueError(f"The mask of {clash} would replace it: choose another output folder.")
+    if (folder.path / "fits.csv").exists():
+        raise ValueError(f"{folder.path} holds an analysis: choose another output folder.")
+    folder.check(names)
+    return folder
+
+
+def _report(found: Segmentations, folder: OutputFolder) -> bytes:
+    cohort, doubts = found.cohort, found.doubts
+    columns = cohort.columns
+    table = [
+        {
+            "name": name,
+            "volume (mm³)": f"{columns['volume_mm3'][index]:.5g}",
+            **{key: f"{columns[key][index]:.2f}" for key in ("match", "agreement", "mahalanobis")},
+            "mirrored": "yes" if cohort.mirrored[index] else "",
+            "doubts": doubts.get(name, ""),
+        }
+        for index, name in enumerate(cohort.names)
+    ]
+    shown = sorted(cohort.names, key=lambda name: name not in doubts)[:MAX_PICTURES]
+    pictures = [
+        page.Picture(
+            (folder.path / _files_of(name)[2]).read_bytes(),
+            f"{name}: {doubts[name]}" if name in doubts else name,
+        )
+        for name in shown
+    ]
+    failed = [{"name": name, "cause": cause} for name, cause in found.failures.items()]
+    sections: dict[str, list[page.Block]] = {
+        "Results": [
+            f"Segmented {len(cohort)} of {len(cohort) + len(failed)} images, as valid m-reps on a "
+            f"{cohort.lattice} lattice. Match is the correlation of the intensities across the "
+            "boundary with those of the training cases. Agreement is the Dice that the image term "
+            "expects, and no measure against a true outline. Mahalanobis is the shape's distance "
+            f"from the mean, over {found.scores.shape[1]} modes.",
+            page.Table(table),
+        ],
+        "Failures": [page.Table(failed)] if failed else [],
+        "Slices": ["Doubtful results come first. The folder slices holds every case.", *pictures],
+    }
+    notice = f"{len(doubts)} doubtful result(s): look at their slices." if doubts else ""
+    return page.render("Segmentation", sections, notice)
+
+
+def _write(found: Segmentations, names: Sequence[str], folder: OutputFolder) -> None:
+    cohort, rows = found.cohort, {name: {"name": name, "status": "failed"} for name in names}
+    for index, name in enumerate(cohort.names):
+        rows[name] |= {"status": "ok", "mirrored": cohort.mirrored[index]}
+        rows[name] |= {key: values[index] for key, values in cohort.columns.items()}
+    scores = [
+        {"name": name} | {f"mode_{k}": score for k, score in enumerate(row, start=1)}
+        for name, row in zip(cohort.names, found.scores.tolist(), strict=True)
+    ]
+    table = [row | {"error": found.failures.get(name)} for name, row in rows.items()]
+    folder.write("cohort.npz", encode(cohort, "cohort.npz"))
+    folder.write("segmentations.csv", encode_table(table))
+    folder.write("scores.csv", encode_table(scores))
+    folder.write("report.html", _report(found, folder))
+    folder.remove_stale(glob.escape(file) for name in found.failures for file in _files_of(name))
+
+
+def segment(
+    segmenter: PathLike | MRepSegmenter,
+    inputs: PathLike | Iterable[PathLike],
+    out: PathLike | None = None,
+    *,
+    point: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Segmentations:
+    """Segment images with a trained segmenter.
+
+    An image that cannot be read, or that shows no such object, is listed in `failures`.
+
+    Parameters
+    ----------
+    segmenter : path or MRepSegmenter
+        What :func:`train` made.
+    inputs : path or iterable of paths
+        Images, folders of them, and CSV tables with a ``path`` column. A table may give each
+        image a point, in the columns ``point_x``, ``point_y`` and ``point_z``.
+    out : path
+        Folder for ``NAME.nii.gz``, ``surfaces/``, ``slices/``, ``cohort.npz``,
+        ``segmentations.csv``, ``scores.csv`` and ``report.html``. Without it nothing is written.
+    point : array-like, shape=[3]
+        A point of the object, in RAS millimetres, for the images that a table gives none.
+    n_jobs, progress
+        See :class:`~mrep_geomstats.segmentation.MRepSegmenter`.
+
+    Returns
+    -------
+    segmentations : Segmentations
+        The m-reps, their scores, and the failures.
+
+    Raises
+    ------
+    ValueError
+        If no image could be segmented, or if a result would replace somebody else's file.
+    """
+    trained = segmenter if isinstance(segmenter, MRepSegmenter) else load_segmenter(segmenter)
+    trained.check_parameters()
+    cases = _find_images(inputs, out)
+    points, folder = _points(cases), None if out is None else _prepare(out, cases)
+    shared = trained.knowledge_, (trained.prior, trained.refine)
+    tasks = [
+        (
+            *shared,
+            replace(case, path=case.path.absolute()),
+            points.get(case.name, point),
+            bool(folder),
+        )
+        for case in cases
+    ]
+    done, failures = {}, {}
+    results = Jobs(n_jobs, progress).map(_segment_file, tasks, "Segmenting")
+    for case, result in zip(cases, results, strict=True):
+        if isinstance(result, ValueError):
+            failures[case.name] = str(result)
+            continue
+        done[case.name] = result._replace(files=())
+        if folder:
+            for name, content in zip(_files_of(case.name), result.files, strict=True):
+                folder.write(name, content)
+    if not done:
+        causes = [f"{name}: {cause}" for name, cause in failures.items()]
+        raise ValueError("\n  ".join(["No image could be segmented.", *causes[:10]]))
+
+    models, mirrored, scores, rows, _ = zip(*done.values(), strict=True)
+    columns = {key: [row[key] for row in rows] for key in rows[0]}
+    cohort = io.Cohort(list(done), trained.lattice_, models, mirrored, columns, trained.template_)
+    found = Segmentations(cohort, np.array(scores), failures)
+    if folder:
+        _write(found, [case.name for case in cases], folder)
+    return found
