@@ -17,14 +17,13 @@ _ROUNDING = 1e-5
 def _moments(points: Array, weights: Array, whitener: Entries) -> tuple[Entries, Array]:
     """Average the logarithms of whitened points [6, n, m], and their squared norms."""
     n_rows = max(1, sym.BLOCK // weights.shape[1])
-    sums = 0.0
+    sums = gs.zeros((7, weights.shape[1]))
     for start in range(0, len(weights), n_rows):
         rows = slice(start, start + n_rows)
         logs = sym.logm(sym.congruent(points[:, rows], whitener))
         terms = gs.stack([*logs, sym.inner(logs, logs)])
         sums = sums + gs.einsum("knm,nm->km", terms, weights[rows])
-    *gradient, variance = sums  # type: ignore[misc]
-    return gradient, variance
+    return sums[:6], sums[6]
 
 
 def _by_sample(array: Array) -> Array:

@@ -11,6 +11,10 @@ from mrep_geomstats.visualization import tracts as plots
 
 #: Aligned fibres that lie farther from their mean, in millimetres, are hardly one bundle.
 LOOSE = 8.0
+_METHOD = (
+    "Whole tensors are averaged at each cross-section in the affine-invariant metric, after "
+    "Corouge, Fletcher, Joshi, Gilmore and Gerig, MICCAI 2005. The ends are named in RAS."
+)
 _MATCHED = {
     "position": "by position, as registered subjects are",
     "shape": "by the shape of their mean curves, each being in a space of its own",
@@ -93,7 +97,7 @@ def sections_of(analysis: TractAnalysis, fibres: Fibres | None) -> dict[str, lis
     if len(profiles) > 1:
         groups = groups or {"": list(profiles.values())}
         caption += " Thin lines are subjects. In black: their mean, and the variance between them."
-    sections: dict[str, list[Block]] = {"Summary": [" ".join(tract_summary(analysis))]}
+    sections: dict[str, list[Block]] = {"Summary": [" ".join(tract_summary(analysis)), _METHOD]}
     if analysis.failures:
         rows = [{"Bundle": name, "Cause": cause} for name, cause in analysis.failures.items()]
         sections["Failed cases"] = ["These are left out of all statistics.", Table(rows)]

@@ -17,7 +17,7 @@ from mrep_geomstats.study.design import Design, Question
 from mrep_geomstats.study.tract_inputs import TractReader
 from mrep_geomstats.study.tract_results import FILES, Subject, TractAnalysis
 from mrep_geomstats.tracts import match_profiles, tract_profile
-from mrep_geomstats.tracts.cohort import check_match
+from mrep_geomstats.tracts.cohort import check_match, unmatchable
 from mrep_geomstats.tracts.profile import as_origin, check_step
 
 
@@ -27,8 +27,12 @@ def _volumes(
     """List each case's tensor volume: that of its row, relative to the table, or the default."""
     tables = [path for path in paths if path.is_file() and split_name(path)[1] in TABLE_ENDINGS]
     folders = iter([table.parent for table in tables for _ in read_table(table)])
-    cells = [(case.cells and next(folders), case.cells.get("tensors")) for case in cases]
-    return [_locate(folder, cell) if folder and cell else default for folder, cell in cells]
+    volumes = [default] * len(cases)
+    for index, case in enumerate(cases):
+        if case.cells:
+            folder, cell = next(folders), case.cells.get("tensors")
+            volumes[index] = _locate(folder, cell) if cell else default
+    return volumes
 
 
 def _subject(
@@ -141,6 +145,11 @@ def analyze_tracts(
         {name: result for name, result in results.items() if isinstance(result, Subject)},
         {name: str(result) for name, result in results.items() if isinstance(result, ValueError)},
     )
+    if len(cases) > 1:
+        names = list(analysis.subjects)
+        for index, cause in unmatchable([s.profile for s in analysis.subjects.values()]).items():
+            del analysis.subjects[names[index]]
+            analysis.failures[names[index]] = f"it {cause}"
     if not analysis.subjects:
         raise _nothing_usable(analysis.failures)
     if len(cases) > 1:

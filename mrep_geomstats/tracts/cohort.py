@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from geomstats.geometry.nfold_manifold import NFoldManifold
 from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.transform import Rotation
 
 from mrep_geomstats.geometry.diffusion_tensors import DiffusionTensors
 from mrep_geomstats.learning.two_sample import TwoSampleResult, two_sample_test
@@ -16,6 +17,9 @@ from mrep_geomstats.tracts.profile import TractProfile
 MATCHES = "auto", "position", "shape"
 #: Subjects count as registered if their mean curves all lie this close, in millimetres.
 REGISTERED = 3.0
+# What is to be expected between subjects: the offset of the middles as a share of the length,
+# the turn of the head in radians, and the least squared distance of two mean curves in mm^2.
+_USUAL_SHIFT, _USUAL_TURN, _ERROR_FLOOR = 0.15, 0.15, 0.05
 
 
 class _Core(NamedTuple):
@@ -57,18 +61,19 @@ def _by_position(core: _Core, template: _Core) -> tuple[int, float, float]:
 def _by_shape(core: _Core, template: _Core) -> tuple[int, float]:
     """Slide the shorter curve along the longer, to where a rigid motion fits best.
 
-    Where the shape does not tell, as on a line or a circle, the middles are matched, and the
-    direction is the one that turns the head least.
+    Where the shape does not tell, as on a line or a circle, the place and the direction are
+    those that keep the middles together and turn the head least.
     """
     choices = []
     for sign in (1, -1):
         limits = template.arc_length[[0, -1]] - np.sort(sign * core.arc_length[[0, -1]])
-        shifts = np.linspace(*limits, 41)
+        shifts = np.linspace(limits[0], limits[1], 41)
         rotations, _, errors = zip(*(core.fit(template, sign, s) for s in shifts), strict=True)
-        off_centre = (shifts - limits.mean()) / (0.15 * np.ptp(template.arc_length))
-        best = np.argmin((np.array(errors) + 0.05) * (1 + off_centre**2))
-        angle = np.arccos(np.clip((np.trace(rotations[best]) - 1) / 2, -1, 1))
-        choices.append((errors[best] + (REGISTERED * angle) ** 2, sign, shifts[best]))
+        off_centre = (shifts - limits.mean()) / (_USUAL_SHIFT * np.ptp(template.arc_length))
+        angles = Rotation.from_matrix(np.array(rotations)).magnitude()
+        surprise = 1 + off_centre**2 + (angles / _USUAL_TURN) ** 2
+        best = np.argmin((np.array(errors) + _ERROR_FLOOR) * surprise)
+        choices.append((errors[best] + (REGISTERED * angles[best]) ** 2, sign, shifts[best]))
     return min(choices)[1:]
 
 
@@ -103,7 +108,7 @@ class TractCohort:
     @property
     def shared(self) -> NDArray:
         """Which cross-sections every subject reaches, shape [n]."""
-        return self.present.all(axis=0)
+        return np.asarray(self.present.all(axis=0))
 
     def compare(self, first: ArrayLike, second: ArrayLike, **options: Any) -> TwoSampleResult:
         """Test whether two groups differ in their tensors, with family-wise control.
@@ -165,6 +170,16 @@ def check_match(match: str) -> None:
         raise ValueError(f"match must be one of {', '.join(MATCHES)}; got {match!r}.")
 
 
+def unmatchable(profiles: Sequence[TractProfile]) -> dict[int, str]:
+    """Say, by index, why some profiles cannot be matched with the rest."""
+    odd = averages.in_another_unit([float(np.median(profile.md)) for profile in profiles])
+    causes = dict.fromkeys(np.flatnonzero(odd).tolist(), averages.OTHER_UNIT)
+    for index, profile in enumerate(profiles):
+        if np.sum(np.diff(profile.arc_length) < 1.5 * profile.step) < 2:
+            causes[index] = "has too few cross-sections to be matched: take a shorter step"
+    return causes
+
+
 def match_profiles(profiles: Sequence[TractProfile], match: str = "auto") -> TractCohort:
     """Put the profiles of one tract in several subjects on a common arc length.
 
@@ -187,6 +202,8 @@ def match_profiles(profiles: Sequence[TractProfile], match: str = "auto") -> Tra
     check_match(match)
     if len({profile.step for profile in profiles}) != 1:
         raise ValueError("Expected one or more profiles, all with the same step.")
+    for index, cause in unmatchable(profiles).items():
+        raise ValueError(f"Profile {index} {cause}.")
     cores = [_Core.of(profile) for profile in profiles]
     lengths = [np.ptp(core.arc_length) for core in cores]
     template = cores[np.argsort(lengths, kind="stable")[len(cores) // 2]]
@@ -198,6 +215,4 @@ def match_profiles(profiles: Sequence[TractProfile], match: str = "auto") -> Tra
     else:
         moves = [_by_shape(core, template) for core in cores]
     moved = [profile.moved(*move) for profile, move in zip(profiles, moves, strict=True)]
-    if min(len(profile.arc_length) for profile in moved) < 2:
-        raise ValueError("A profile has too few cross-sections to be matched: take a shorter step.")
     return _gather(moved, template, match)

@@ -175,7 +175,7 @@ def profile_along(
         step,
         residual,
         n_missing=int(len(sections.fibre) - counts.sum()),
-        n_short=len(fibres) - np.count_nonzero(np.bincount(sections.fibre)),
+        n_short=len(fibres) - len(np.unique(sections.fibre)),
     )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mrep_geomstats.geometry.diffusion_tensors import mean_diffusivity
 from mrep_geomstats.tracts import averages
 from mrep_geomstats.tracts.averages import BATCH, METRIC, Exclusions
 
@@ -120,6 +121,13 @@ def check_same_grid(volume: TensorVolume, first: TensorVolume, name: str) -> Non
         raise ValueError(f"{name} is not on the grid of the first volume: register them first.")
 
 
+def _typical_size(tensors: NDArray) -> float:
+    """Return the median diffusivity of a sample of tensors [n, 3, 3], or 0 if none is usable."""
+    sample = tensors[:: len(tensors) // 10_000 + 1]
+    sample = sample[averages.is_usable(sample)]
+    return float(np.median(mean_diffusivity(sample))) if len(sample) else 0.0
+
+
 def voxelwise_statistics(volumes: Sequence[TensorVolume]) -> VoxelStatistics:
     """Compute the intrinsic mean and the variance of registered subjects, at each voxel.
 
@@ -141,6 +149,8 @@ def voxelwise_statistics(volumes: Sequence[TensorVolume]) -> VoxelStatistics:
     for index, volume in enumerate(volumes):
         check_same_grid(volume, volumes[0], f"Volume {index}")
     shape, flats = volumes[0].shape, [volume.tensors.reshape(-1, 3, 3) for volume in volumes]
+    if (odd := averages.in_another_unit([_typical_size(flat) for flat in flats])).any():
+        raise ValueError(f"Volume {odd.argmax()} {averages.OTHER_UNIT}.")
     size, n_voxels = len(flats[0]), max(1, BATCH // len(flats))
     means, variance, counts = np.empty((size, 3, 3)), np.empty(size), np.empty(size, dtype=np.int32)
     for start in range(0, size, n_voxels):

@@ -90,7 +90,7 @@ def plot_tract(profile: TractProfile, fibres: Fibres | None = None) -> Figure:
     paints = 0.25 + 0.75 * np.abs(np.linalg.eigh(profile.tensors[shown])[1][..., 2])
     meshes = [Mesh(points, _sphere().faces) for points in vertices]
     draw_surfaces(axes, meshes, view, np.zeros((len(shown), 2)), list(paints.clip(max=1)))
-    beyond = 0.07 * np.ptp(seen, axis=0).max() * unit(curves.tangents_of(seen)[[0, -1]])
+    beyond = 0.1 * np.ptp(seen, axis=0).max() * unit(curves.tangents_of(seen)[[0, -1]])
     for end, name, step in zip((0, -1), profile.ends, beyond * [[-1], [1]], strict=True):
         x, y = seen[end] + step
         label(axes, x, y, f"{name} end\n{profile.arc_length[end]:g} mm", fontsize=10)

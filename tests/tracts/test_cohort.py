@@ -62,6 +62,9 @@ def test_groups_differ_where_the_lesion_is_and_nowhere_else():
     assert (result.local_pvalues[from_lesion > 6] > 0.05).all()
 
 
-def test_profiles_need_one_step():
+def test_profiles_need_one_step_and_one_unit():
+    fields = bundles.field, bundles.field, lambda points: 1e3 * bundles.field(points)
+    with pytest.raises(ValueError, match="Profile 2 has its tensors in another unit"):
+        match_profiles([tract_profile(bundles.bundle(field, n=2)) for field in fields])
     with pytest.raises(ValueError, match="same step"):
         match_profiles([tract_profile(bundles.bundle(n=2), step=step) for step in (1, 2)])

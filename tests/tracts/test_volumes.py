@@ -77,6 +77,8 @@ def test_memory_does_not_grow_with_the_number_of_subjects():
 def test_other_grids_and_bad_points_are_refused():
     with pytest.raises(ValueError, match="Volume 1 is not on the grid"):
         voxelwise_statistics([volume(), TensorVolume(volume().tensors, np.eye(4))])
+    with pytest.raises(ValueError, match="Volume 1 has its tensors in another unit"):
+        voxelwise_statistics([volume(), TensorVolume(1e3 * volume().tensors, AFFINE), volume()])
     with pytest.raises(ValueError, match="finite points"):
         volume().interpolate([0, np.nan, 0])
     with pytest.raises(ValueError, match="affine"):
