@@ -2,6 +2,7 @@
 
 from itertools import permutations
 
+import igl.predicates
 import numpy as np
 
 
@@ -50,3 +51,29 @@ def spiral(counts=(40, 2)):
     """A ring in 2-D with overlapping ends, first one inside and then the other."""
     bar, cells = block([12, 0.4], counts)
     return bar, cells, rolled(bar, 380, flare=0.9), rolled(bar, 380, flare=-0.9)
+
+
+#: Each example, and the failure that its straight path is there to show.
+EXAMPLES = {
+    rolled_bar: "local singularity",
+    twisted_bar: "interior crossing",
+    spiral: "exterior crossing",
+    split_ring: "exterior crossing",
+}
+
+
+def volumes(point, cells):
+    return np.linalg.det(point[cells[:, 1:]] - point[cells[:, :1]])
+
+
+def is_valid(space, point):
+    """Validity without the package's own tests: determinants, and libigl or all pairs of edges."""
+    cells, faces = space.simplices, space.faces
+    if cells.shape[1] > point.shape[1] and volumes(point, cells).min() <= 0:
+        return False
+    if point.shape[1] == 3:
+        return not len(igl.predicates.find_self_intersections(point, faces)[1])
+    start, end = (point @ [1, 1j])[faces.T]
+    sides = [((p[:, None] - start) * np.conj(end - start)).imag for p in (start, end)]
+    straddles = sides[0] * sides[1] < -1e-24
+    return not (straddles & straddles.T).any()

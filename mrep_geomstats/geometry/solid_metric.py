@@ -71,7 +71,7 @@ class SolidMetric(RiemannianMetric):
         Distance within which the boundary repels itself, as a share of L.
     n_steps : int
         Steps of a geodesic, from 2 to 1,024. They are halved, up to three times, if a path
-        needs that to be valid or to keep its speed.
+        needs that to be valid or to keep its speed, and at least twice if it nears contact.
     speed_tolerance : float
         Largest relative error of the speed. A ``ConvergenceWarning`` says if it is missed.
 
@@ -99,7 +99,7 @@ class SolidMetric(RiemannianMetric):
             raise ValueError("The weights, the reach and the speed tolerance must be positive.")
         if not (isinstance(n_steps, numbers.Integral) and 2 <= n_steps <= 1024):
             raise ValueError(f"n_steps must be a whole number from 2 to 1024, got {n_steps!r}.")
-        self.n_steps, self.speed_tolerance = n_steps, speed_tolerance
+        self._resolution = geodesics.Resolution(n_steps, speed_tolerance)
         self._lift = Lift(space.mesh, *weights)
 
     def _lifted(self, base_point: Array) -> Lifted:
@@ -123,7 +123,7 @@ class SolidMetric(RiemannianMetric):
         return gs.array(results.reshape(batch + results.shape[1:]))
 
     def _checked(self, geodesic: Geodesic) -> Geodesic:
-        if geodesic.unevenness > self.speed_tolerance:
+        if geodesic.unevenness > self._resolution.tolerance:
             warnings.warn(
                 f"The path is valid, but with {len(geodesic.frames) - 1} steps its speed is off "
                 f"by up to {geodesic.unevenness:.1%}. Raise n_steps.",
@@ -152,13 +152,12 @@ class SolidMetric(RiemannianMetric):
         """
         start = self._space.check_point(initial_point, "The initial point")
         end = self._space.check_point(end_point, "The end point")
-        options = self.n_steps, self.speed_tolerance
-        return self._checked(geodesics.connect(self._lift, start, end, *options))
+        return self._checked(geodesics.connect(self._lift, start, end, self._resolution))
 
     def _shoot(self, tangent_vec: Array, base_point: Array) -> Geodesic:
         start = self._space.check_point(base_point, "The base point")
-        velocity, options = self._check_vectors(tangent_vec), (self.n_steps, self.speed_tolerance)
-        return self._checked(geodesics.shoot(self._lift, start, velocity, *options))
+        velocity = self._check_vectors(tangent_vec)
+        return self._checked(geodesics.shoot(self._lift, start, velocity, self._resolution))
 
     def inner_product(self, tangent_vec_a: Array, tangent_vec_b: Array, base_point: Array) -> Array:
         r"""Compute :math:`\langle J a, J b \rangle`, with J the derivative of the map.

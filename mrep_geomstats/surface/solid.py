@@ -23,6 +23,8 @@ from mrep_geomstats.surface.lattice import Lattice, LatticeLike, as_lattice
 _THINNEST = 0.05
 # What moving a vertex of the boundary costs, beside moving one of the sheet.
 _BOUNDARY_STIFFNESS = 100.0
+# The most that the boundary may move, as a share of the mean length of the spokes.
+_LARGEST_MOVE = 0.05
 
 
 class Solid(NamedTuple):
@@ -101,8 +103,12 @@ def _untangled(vertices: NDArray, pattern: _Pattern) -> NDArray:
         np.add.at(forces, pattern.cells[thin], pushes.T)
         return lack @ lack + 1e-4 * moves @ moves, 2e-4 * moves - 2 * (unit * forces).ravel()
 
-    moves = minimize(cost, np.zeros(vertices.size), jac=True, method="L-BFGS-B").x
-    return vertices + unit * moves.reshape(-1, 3)
+    start, options = np.zeros(vertices.size), {"maxiter": 200}
+    moves = unit * minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x.reshape(
+        -1, 3
+    )
+    faithful = np.linalg.norm(moves[:n_boundary], axis=1).max() <= _LARGEST_MOVE * spokes.mean()
+    return vertices + moves if faithful else vertices
 
 
 def implied_solid(models: NDArray, lattice: LatticeLike, subdivisions: int = 2) -> Solid:
@@ -111,7 +117,7 @@ def implied_solid(models: NDArray, lattice: LatticeLike, subdivisions: int = 2) 
     Each vertex of the surface is joined to its point of the medial sheet, which is bilinear
     between the hubs. The cells depend on the lattice alone, so the solids of a fitted cohort
     correspond. Where a cell would be nearly flat, its vertices on the sheet are moved a
-    little, and those on the surface far less.
+    little, and those on the surface far less: never over 5% of the mean radius.
 
     Parameters
     ----------

@@ -21,6 +21,7 @@ from mrep_geomstats.geometry.crossings import dot
 
 _TOLERANCE = 1e-6  # on the error of the frames, as a share of the length
 _MAX_HALVINGS = 3
+_CONTACT = 0.003  # the share of the squared speed from which a contact matters
 _MAX_VERTICES_OF_PATH = 400_000
 _SLACK = 1.25  # pairs are watched from this many times their reach
 _ROUND, _MAX_ROUNDS = 100, 30
@@ -44,12 +45,15 @@ class Geodesic(NamedTuple):
         Length in the metric.
     unevenness : float
         Largest relative error of the speed, at the frames and halfway between them.
+    contact : float
+        Largest share of the squared speed that is due to the boundary's repulsion.
     """
 
     frames: NDArray
     velocities: NDArray
     length: float
     unevenness: float
+    contact: float
 
     def __call__(self, times: ArrayLike) -> NDArray:
         """Return the shapes at some times, shape [n_times, n_vertices, dim]."""
@@ -61,9 +65,25 @@ class Geodesic(NamedTuple):
         return shapes
 
 
-def _step_counts(lift: Lift, n_steps: int) -> list[int]:
-    finer = [n_steps * 2**halvings for halvings in range(1, _MAX_HALVINGS + 1)]
-    return [n_steps, *(n for n in finer if n * lift.mesh.n_vertices <= _MAX_VERTICES_OF_PATH)]
+class Resolution(NamedTuple):
+    """How finely time is cut: the first number of steps, and the tolerance on the speed."""
+
+    n_steps: int
+    tolerance: float
+
+    def counts(self, n_vertices: int) -> list[int]:
+        """List the numbers of steps to try."""
+        finer = [self.n_steps * 2**halvings for halvings in range(1, _MAX_HALVINGS + 1)]
+        return [self.n_steps, *(n for n in finer if n * n_vertices <= _MAX_VERTICES_OF_PATH)]
+
+    def accepts(self, path: Geodesic) -> bool:
+        """Tell whether a path has enough steps.
+
+        A glancing contact magnifies errors that the speed does not show. Such paths all get
+        four times the steps, so that `connect` and `shoot` choose the same number.
+        """
+        enough = path.contact < _CONTACT or len(path.frames) > 4 * self.n_steps
+        return enough and path.unevenness <= self.tolerance
 
 
 def _safe_share(pairs: Pairs, frames: NDArray, step: NDArray) -> float:
@@ -174,31 +194,31 @@ def _measure(lift: Lift, frames: NDArray, near: NDArray) -> Geodesic:
     ends = lift(frames[[0, -1]], contacts.pairs(at_ends))
     velocities = n_steps * ends.metric.solve(ends.pull(chords[[0, -1]]))
     unevenness = np.abs(np.array(speeds) - length).max() / (length + 1e-7 * lift.mesh.size)
-    return Geodesic(frames, velocities.reshape(frames[:2].shape), length, float(unevenness))
+    repelled = chords[:, -contacts.n_elements :]
+    contact = np.vecdot(repelled, repelled).max() / (np.vecdot(chords, chords).max() or 1)
+    return Geodesic(frames, velocities.reshape(frames[:2].shape), length, unevenness, contact)
 
 
-def _shortened(lift: Lift, frames: NDArray, counts: list[int], tolerance: float) -> Geodesic | None:
+def _shortened(lift: Lift, frames: NDArray, resolution: Resolution) -> Geodesic | None:
     """Turn a valid path into a geodesic, with the first number of steps that resolves it."""
     found = None
-    for n_steps in counts:
+    for n_steps in [n for n in resolution.counts(lift.mesh.n_vertices) if n >= len(frames) - 1]:
         # Halving the steps leaves the spline as it is.
         frames = motion.spline(frames)(np.linspace(0, 1, n_steps + 1))
         frames, near = _relax(lift, frames, motion.survey(lift.contacts, frames, _SLACK)[1])
-        if near is not None and (found := _measure(lift, frames, near)).unevenness <= tolerance:
+        if near is not None and resolution.accepts(found := _measure(lift, frames, near)):
             break
     return found
 
 
-def _connect(
-    lift: Lift, start: NDArray, end: NDArray, counts: list[int], tolerance: float
-) -> Geodesic:
+def _connect(lift: Lift, start: NDArray, end: NDArray, resolution: Resolution) -> Geodesic:
     for path in starts(lift, start, end):
-        for index, count in enumerate(counts):
+        for count in resolution.counts(lift.mesh.n_vertices):
             frames = np.array([start, *path(np.arange(1, count) / count), end])
             if not all(is_embedding(lift.mesh, frame) for frame in frames):
                 break
             if motion.is_valid(lift.contacts, motion.control_points(frames)):
-                if found := _shortened(lift, frames, counts[index:], tolerance):
+                if found := _shortened(lift, frames, resolution):
                     return found
                 break
     raise NoValidPathError(
@@ -207,15 +227,15 @@ def _connect(
     )
 
 
-def connect(lift: Lift, start: NDArray, end: NDArray, n_steps: int, tolerance: float) -> Geodesic:
+def connect(lift: Lift, start: NDArray, end: NDArray, resolution: Resolution) -> Geodesic:
     """Find a geodesic between two valid shapes: the same one, whichever comes first."""
     if np.array_equal(start, end):
-        return Geodesic(np.array([start, end]), np.zeros((2, *start.shape)), 0.0, 0.0)
+        return Geodesic(np.array([start, end]), np.zeros((2, *start.shape)), 0.0, 0.0, 0.0)
     if start.tolist() > end.tolist():
-        back = connect(lift, end, start, n_steps, tolerance)
+        back = connect(lift, end, start, resolution)
         return back._replace(frames=back.frames[::-1], velocities=-back.velocities[::-1])
     centre = start.mean(axis=0)
-    found = _connect(lift, start - centre, end - centre, _step_counts(lift, n_steps), tolerance)
+    found = _connect(lift, start - centre, end - centre, resolution)
     return found._replace(frames=np.array([start, *(found.frames[1:-1] + centre), end]))
 
 
@@ -270,20 +290,18 @@ def _march(lift: Lift, start: NDArray, velocity: NDArray, n_steps: int) -> Itera
         yield frame
 
 
-def shoot(
-    lift: Lift, start: NDArray, velocity: NDArray, n_steps: int, tolerance: float
-) -> Geodesic:
+def shoot(lift: Lift, start: NDArray, velocity: NDArray, resolution: Resolution) -> Geodesic:
     """Follow the geodesic that leaves a valid shape with a velocity, for a unit of time."""
     if not velocity.any():
-        return connect(lift, start, start, n_steps, tolerance)
+        return connect(lift, start, start, resolution)
     found, centre = None, start.mean(axis=0)
-    for count in _step_counts(lift, n_steps):
+    for count in resolution.counts(lift.mesh.n_vertices):
         try:
             frames = np.array(list(_march(lift, start - centre, velocity, count)))
         except Degenerate:
             continue
         valid, near = motion.survey(lift.contacts, frames, 1.0)
-        if valid and (found := _measure(lift, frames, near)).unevenness <= tolerance:
+        if valid and resolution.accepts(found := _measure(lift, frames, near)):
             break
     if found is None:
         raise NoValidPathError(

@@ -18,7 +18,6 @@ Path = Callable[[NDArray], NDArray]
 
 _TIMES = np.linspace(0, 1, 17)
 _PULLS_A_STEP, _MAX_PULLS = 3, 60
-_OPENING = 1.0
 
 
 def straight(start: NDArray, end: NDArray) -> Path:
@@ -125,18 +124,20 @@ def sliding(lift: Lift, start: NDArray, end: NDArray) -> Path | None:
 
 
 def _opened(lift: Lift, shape: NDArray) -> Iterator[NDArray]:
-    """Yield ever more open shapes: an elastic solid unbends when it is pulled away from its centre."""
+    """Yield ever more open shapes: an elastic solid unbends when pulled away from its centre."""
     relaxed = lift(shape[None]).values
     while True:
         outward = shape - lift.mesh.vertex_shares @ shape
-        shape = _pulled(lift, shape, lift.moved(relaxed, (shape + _OPENING * outward)[None]))
+        shape = _pulled(lift, shape, lift.moved(relaxed, (shape + outward)[None]))
         yield shape
 
 
 def opening(lift: Lift, start: NDArray, end: NDArray) -> Path | None:
     """Open both shapes until the turning path between them is valid."""
     there, back = [start], [end]
-    for count, a, b in zip(range(1, _MAX_PULLS), _opened(lift, start), _opened(lift, end), strict=False):
+    for count, a, b in zip(
+        range(1, _MAX_PULLS), _opened(lift, start), _opened(lift, end), strict=False
+    ):
         there.append(a)
         back.append(b)
         if count % _PULLS_A_STEP == 0:
@@ -146,18 +147,18 @@ def opening(lift: Lift, start: NDArray, end: NDArray) -> Path | None:
     return None
 
 
+def by_reference(mesh: SolidMesh, start: NDArray, end: NDArray) -> Path:
+    """Turn into the reference shape, and from there into the end."""
+    rest = mesh.vertices + mesh.vertex_shares @ ((start + end) / 2 - mesh.vertices)
+    shapes = np.r_[turning(mesh, start, rest)(_TIMES), turning(mesh, rest, end)(_TIMES[1:])]
+    return make_interp_spline(np.linspace(0, 1, len(shapes)), shapes, k=1)
+
+
 def starts(lift: Lift, start: NDArray, end: NDArray) -> Iterator[Path]:
-    """Yield paths that may be valid, the cheapest to make first."""
-    mesh, times = lift.mesh, _TIMES
-    yield turning(mesh, start, end)
+    """Yield paths that may be valid, the likeliest to be short first."""
+    yield turning(lift.mesh, start, end)
     yield straight(start, end)
-    if not any(np.array_equal(mesh.vertices, point) for point in (start, end)):
-        rest = mesh.vertices + mesh.vertex_shares @ ((start + end) / 2 - mesh.vertices)
-        there, back = turning(mesh, start, rest)(times), turning(mesh, rest, end)(times)
-        yield make_interp_spline(np.linspace(0, 1, 2 * len(times) - 1), np.r_[there, back[1:]], k=1)
-    if opened := opening(lift, start, end):
-        yield opened
-    if forward := sliding(lift, start, end):
-        yield forward
-    if backward := sliding(lift, end, start):
-        yield lambda times: backward(1 - times)
+    for make in opening, sliding:
+        if path := make(lift, start, end):
+            yield path
+    yield by_reference(lift.mesh, start, end)
