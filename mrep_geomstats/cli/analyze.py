@@ -32,19 +32,30 @@ def add_parsers(subparsers: Any) -> None:
         metavar="INPUT",
         help="a label map (NIfTI, MGZ, NRRD), a mesh (PLY, STL, OBJ, VTK, VTP), a folder of "
         "them, or a CSV table with a path column and optional name, label and mirror columns; "
-        "or an earlier run's cohort.npz, with or without a table",
+        "or, with no fitting, m-reps and s-reps (.m3d, header.xml, .srep.json), or an earlier "
+        "run's cohort.npz, with or without a table",
     )
     _common.add_out(parser)
     parser.add_argument(
         "--label",
         action="append",
         metavar="L",
-        help="the object's value, such as 17, or a union, such as 1+2",
+        help="the object's value, such as 17, or a union, such as 1+2; repeat it for a scene",
     )
+    for kind, about in ("protrusion", "grows out of"), ("indentation", "is a hollow in"):
+        parser.add_argument(
+            f"--{kind}",
+            action="append",
+            nargs=2,
+            default=[],
+            metavar=("CHILD", "PARENT"),
+            help=f"label CHILD {about} label PARENT, as a figure of its own; may be repeated",
+        )
     parser.add_argument(
         "--lattice",
         metavar="RxC",
-        help="atoms across by atoms along the object, or auto (default: 3x8)",
+        help="atoms across by atoms along the object, or auto (default: 3x8); for a "
+        "scene also one for each label, such as 3x8,3x4",
     )
     parser.add_argument(
         "--tolerance",
@@ -105,14 +116,17 @@ def _demo(options: argparse.Namespace) -> int:
 def _analyze(options: argparse.Namespace) -> int:
     from mrep_geomstats import study
 
-    label, *more = options.label or [None]
-    if more:
-        raise ValueError("Give --label once. For a union, write 1+2.")
+    labels, hinges = options.label or [], [*options.protrusion, *options.indentation]
+    if len(dict(hinges)) < len(hinges):
+        raise ValueError("A figure can be hinged on one parent only.")
     with _common.running(options) as running:
         analysis = study.analyze(
             options.inputs,
             options.out,
-            label=label,
+            label=labels[0] if len(labels) == 1 else None,
+            scene=labels if len(labels) > 1 else (),
+            protrusions=dict(options.protrusion),
+            indentations=dict(options.indentation),
             lattice=options.lattice,
             tolerance=options.tolerance,
             template=options.template,

@@ -23,6 +23,14 @@ def model_name(path: PathLike) -> str:
     return Path(path).resolve().parent.name if stem.lower() == "header" else stem
 
 
+def is_header(path: Path) -> bool:
+    """Tell an s-rep's header, even a broken one, from any other XML file."""
+    if path.name.lower() == "header.xml" or not path.is_file():
+        return True
+    with path.open("rb") as file:
+        return b"<s-rep" in file.read(1024)
+
+
 def _locate(folder: Path, name: str) -> Path:
     """Find a file of spokes. The name may carry a stale folder, even one that still exists."""
     given = PureWindowsPath(name)  # which splits at either kind of slash

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mrep_geomstats.geometry.atoms import SPOKE_SIZE
 from mrep_geomstats.geometry.medial_spaces import SkeletalModels, space_of
 from mrep_geomstats.io.archives import Arrays
 from mrep_geomstats.learning import PGA
-from mrep_geomstats.surface import Lattice
 from mrep_geomstats.surface.hinges import Hinges, attach_children
 from mrep_geomstats.surface.lattice import LatticeLike
 from mrep_geomstats.surface.layout import Layout, lattice_from_arrays, lattice_to_arrays
@@ -43,7 +43,7 @@ class ShapeModel:
 
     KIND = "shape_model"
 
-    lattice: Lattice
+    lattice: Any
     mean: NDArray
     modes: NDArray
     variances: NDArray
@@ -53,7 +53,10 @@ class ShapeModel:
     least_reach: NDArray | None = None
 
     def __post_init__(self) -> None:
-        Layout.of(self.lattice).check(self.mean)
+        layout = Layout.of(self.lattice)
+        # Only a layout can draw an s-rep.
+        is_srep = layout.check(self.mean).shape[-1] == SPOKE_SIZE
+        object.__setattr__(self, "lattice", layout if is_srep else layout.simplest())
         if self.modes.shape != (len(self.variances), *self.mean.shape):
             raise ValueError("A shape model needs one variance for each mode, on one lattice.")
 
@@ -71,7 +74,7 @@ class ShapeModel:
         """Take the mean and modes of a fitted PGA, and the hinges that made its input, if any."""
         share = pga.explained_variance_ratio_.sum()
         return cls(
-            Layout.of(lattice).simplest(),
+            Layout.of(lattice),
             pga.base_point_,
             pga.components_,
             pga.explained_variance_,

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats.geometry import MReps
+from mrep_geomstats.geometry.medial_spaces import space_of
 from mrep_geomstats.io import Cohort, ShapeModel
 from mrep_geomstats.learning import PGA, MRepAlignment, SpreadError
+from mrep_geomstats.learning.scenes import PoseShapePGA
 from mrep_geomstats.study.groups import Findings
-from mrep_geomstats.surface import Lattice
+from mrep_geomstats.surface import Hinges, Lattice
 
 # An outlier's distance from the mean is this many robust deviations above the median.
 OUTLIER_SCORE = 3.5
@@ -29,13 +30,19 @@ class Analysis:
     alignment : MRepAlignment
         The fitted alignment.
     aligned : array-like, shape=[n_models, n_atoms, 10]
-        The aligned models.
+        The aligned models, or s-reps if the cohort has them.
     pga : PGA or None
-        The fitted PGA. A single case has none.
+        The fitted PGA. A single case has none. Child figures enter it relative to their parents.
+    hinges : Hinges or None
+        What describes them so, if there are any.
+    split : PoseShapePGA or None
+        The poses and the shapes of a scene's objects, if there are several.
     lattice_errors : dict
         With ``lattice="auto"``, the mean of 1 - Dice on each lattice that was tried.
     findings : Findings or None
         The tests of groups and covariates, if any were asked for.
+    object_pvalues : dict
+        With groups, the corrected p-value for each object and ``"pose"`` or ``"shape"``.
     """
 
     cohort: Cohort
@@ -43,8 +50,11 @@ class Analysis:
     alignment: MRepAlignment
     aligned: NDArray
     pga: PGA | None
+    hinges: Hinges | None = None
+    split: PoseShapePGA | None = None
     lattice_errors: dict[Lattice, float] = field(default_factory=dict)
     findings: Findings | None = None
+    object_pvalues: dict[tuple[str, str], float] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Analysis({len(self.cohort)} cases, {len(self.failures)} failed)"
@@ -58,7 +68,7 @@ class Analysis:
         Parameters
         ----------
         cohort : Cohort
-            M-reps in correspondence.
+            M-reps or s-reps in correspondence.
         failures : dict of str
             Cases that failed earlier.
         scaling : bool
@@ -69,13 +79,24 @@ class Analysis:
         analysis : Analysis
             The result.
         """
-        failures, space = dict(failures or {}), MReps(cohort.lattice.n_atoms)
+        failures, space = dict(failures or {}), space_of(cohort.models)
+        objects = cohort.layout.object_rows(space.shape[-1])
         while True:
             try:
                 alignment = MRepAlignment(space, scaling)
-                aligned = alignment.fit_transform(cohort.points)
-                pga = PGA(space).fit(aligned) if len(cohort) > 1 else None
-                return cls(cohort, failures, alignment, aligned, pga)
+                aligned = alignment.fit_transform(cohort.models)
+                if len(cohort) == 1:
+                    return cls(cohort, failures, alignment, aligned, None)
+                hinges = (
+                    Hinges(cohort.layout) if len(objects) < len(cohort.layout.figures) else None
+                )
+                pga = PGA(space).fit(hinges.fit_transform(aligned) if hinges else aligned)
+                split = (
+                    PoseShapePGA(alignment.space_, objects, scaling) if len(objects) > 1 else None
+                )
+                return cls(
+                    cohort, failures, alignment, aligned, pga, hinges, split and split.fit(aligned)
+                )
             except SpreadError as error:
                 cause = "its spokes do not correspond to those of the other cases"
                 failures[cohort.names[error.index]] = cause
@@ -88,12 +109,16 @@ class Analysis:
         if self.pga is None:
             modes = np.empty((0, *mean.shape))
             return ShapeModel(lattice, mean, modes, np.empty(0), 0.0, mean[:, 3], description)
-        return ShapeModel.from_pga(self.pga, lattice, description)
+        return ShapeModel.from_pga(self.pga, lattice, description, self.hinges)
 
     @property
     def scores(self) -> NDArray:
         """Each case's coefficient on each mode, in millimetres: shape [n_models, n_modes]."""
-        return np.empty((1, 0)) if self.pga is None else self.pga.transform(self.aligned)
+        if self.pga is None:
+            return np.empty((1, 0))
+        return self.pga.transform(
+            self.hinges.transform(self.aligned) if self.hinges else self.aligned
+        )
 
     @property
     def distances(self) -> NDArray:

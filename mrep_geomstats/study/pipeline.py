@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from mrep_geomstats import io
-from mrep_geomstats.fitting import MRepFitter, Template
+from mrep_geomstats.fitting import MRepFitter, SceneFitter, SceneTemplate, Template
 from mrep_geomstats.fitting.jobs import Jobs, Progress
 from mrep_geomstats.fitting.labels import Label
 from mrep_geomstats.io.checkpoints import Checkpoints
@@ -13,28 +14,35 @@ from mrep_geomstats.io.files import PathLike, split_name
 from mrep_geomstats.io.inputs import match_rows
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.io.tables import TABLE_ENDINGS
-from mrep_geomstats.study import groups, page, report, results
+from mrep_geomstats.study import groups, page, report, results, scene_report
 from mrep_geomstats.study.analysis import Analysis
 from mrep_geomstats.study.design import Design, Question
 from mrep_geomstats.study.fits import Reader, fit_cases, reader
+from mrep_geomstats.study.scene_fits import fit_scenes
+from mrep_geomstats.study.skeletal_inputs import read_cohort, skeletal_cases
+from mrep_geomstats.surface import Layout
 from mrep_geomstats.surface.lattice import LatticeLike
 
 
-def _as_template(source: object) -> Template | None:
+def _as_template(source: object) -> Any:
     stored = io.load(source) if isinstance(source, str | os.PathLike) else source
-    if stored is None or isinstance(stored, Template):
+    if stored is None or isinstance(stored, Template | SceneTemplate):
         return stored
     if isinstance(stored, io.ShapeModel):
-        return Template.from_model(stored.mean, stored.lattice)
+        layout = Layout.of(stored.lattice)
+        if len(layout.figures) > 1:
+            raise ValueError("The template of several figures is the cohort.npz of their fits.")
+        mean = stored.mean if stored.mean.shape[-1] == 10 else layout.nearest_mrep(stored.mean)
+        return Template.from_model(mean, layout.figures[0].lattice)
     if isinstance(stored, io.Cohort):
         return stored.template or _as_template(Analysis.of(stored).model)
     raise ValueError("A template is a cohort.npz, a model.npz or an m-rep, not a segmentation.")
 
 
-def _nothing_fitted(failures: dict[str, str]) -> ValueError:
+def _nothing_fitted(failures: dict[str, str], verb: str = "fitted") -> ValueError:
     lines = [f"  {name}: {cause}" for name, cause in list(failures.items())[:10]]
     more = [f"  and {len(failures) - 10} more"] if len(failures) > 10 else []
-    return ValueError("\n".join(["No case could be fitted.", *lines, *more]))
+    return ValueError("\n".join([f"No case could be {verb}.", *lines, *more]))
 
 
 def analyze(
@@ -42,9 +50,12 @@ def analyze(
     out: PathLike | None = None,
     *,
     label: Label = None,
+    scene: Sequence[Label] = (),
+    protrusions: Mapping[Any, Label] | None = None,
+    indentations: Mapping[Any, Label] | None = None,
     lattice: LatticeLike | None = None,
     tolerance: float = 0.06,
-    template: PathLike | Template | io.Cohort | io.ShapeModel | None = None,
+    template: PathLike | Template | SceneTemplate | io.Cohort | io.ShapeModel | None = None,
     mirror: str = "auto",
     scaling: bool = True,
     group: str | None = None,
@@ -63,12 +74,16 @@ def analyze(
     inputs : path or iterable of paths
         Label maps, meshes, folders of them, and CSV tables with a ``path`` column. Or an earlier
         run's ``cohort.npz``, which is not fitted again, with or without tables that name its cases.
+        Files of m-reps or s-reps (``.m3d``, ``header.xml``, ``.srep.json``) are not fitted either.
     out : path
         Folder for ``report.html``, ``cohort.npz``, ``model.npz``, ``surfaces/``, ``fits.csv``
         and ``scores.csv``; with groups also ``tests.json`` and ``atoms.csv``. A run into the same
         folder resumes. Without it nothing is written.
     label, lattice, tolerance, mirror, n_jobs, progress
         See :class:`~mrep_geomstats.fitting.MRepFitter`.
+    scene, protrusions, indentations
+        In place of `label`, the labels of several figures, and the parents of those that are
+        hinged. See :class:`~mrep_geomstats.fitting.SceneFitter`.
     template : path, Template, Cohort or ShapeModel
         What to fit to. With an earlier study's ``cohort.npz``, the new cases correspond to its.
     scaling : bool
@@ -96,38 +111,61 @@ def analyze(
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     question, jobs = Question.of(group, covariates, paired), Jobs(n_jobs, progress)
     folder = None if out is None else OutputFolder(out)
+    several = bool(len(scene) or protrusions or indentations)
+    to_fit = several or label is not None or lattice is not None or template is not None
     if any(split_name(path)[1] == ".npz" for path in paths):
-        if label is not None or lattice is not None or template is not None:
+        if to_fit:
             raise ValueError("A cohort is already fitted: it takes no label, lattice or template.")
         return _reanalyze(paths, folder, question, scaling, description, jobs)
 
-    fitter = MRepFitter(lattice, label, _as_template(template), mirror, tolerance, n_jobs, progress)
-    fitter.check_parameters()
-    cases = io.find_cases(paths)
+    given, options = _as_template(template), (mirror, tolerance, n_jobs, progress)
+    fitter: MRepFitter | SceneFitter = MRepFitter(lattice, label, given, *options)
+    if several or isinstance(given, SceneTemplate):
+        if (label is not None and len(scene)) or isinstance(given, Template):
+            raise ValueError("A scene takes neither a single object's label nor its template.")
+        labels = scene if label is None else [label]
+        fitter = SceneFitter(labels, protrusions, indentations, lattice, given, *options)
+    layout = fitter.check_parameters()
+    skeletal = [] if to_fit else skeletal_cases(paths)
+    cases = skeletal or io.find_cases(paths)
     rows = {case.name: case.cells for case in cases}
     if question.columns:
         groups.check_design(Design.read(rows, question))
     if folder:
-        _check_folder(folder, list(rows), question)
+        _check_folder(folder, list(rows), question, layout if isinstance(layout, Layout) else None)
         folder.check_spared(case.path for case in cases)
 
-    kept = Checkpoints(folder.records / "fits" if folder else None)
-    fits, failures, learned, lattice_errors = fit_cases(cases, fitter, kept)
-    if learned is None or not fits:
-        raise _nothing_fitted(failures)
-    analysis = Analysis.of(results.cohort_of(fits, learned, description), failures, scaling)
+    kept = Checkpoints(folder.records / "fits" if folder and not skeletal else None)
+    readers: dict[str, Reader] = {}
+    lattice_errors = {}
+    if skeletal:
+        cohort, failures = read_cohort(cases, mirror, description, jobs)
+    elif isinstance(fitter, SceneFitter):
+        cohort, failures, readers = fit_scenes(cases, fitter, kept, description)
+    else:
+        fits, failures, learned, lattice_errors = fit_cases(cases, fitter, kept)
+        cohort = results.cohort_of(fits, learned, description) if learned and fits else None
+        readers = {case.name: reader(case, fitter) for case in cases}
+    if cohort is None:
+        raise _nothing_fitted(failures, "read" if skeletal else "fitted")
+    analysis = Analysis.of(cohort, failures, scaling)
     analysis.lattice_errors = lattice_errors
     _ask(analysis, question, rows, {})
     if folder:
+        _check_folder(folder, cohort.names, question, cohort.layout)
         results.write_fits(analysis, list(rows), folder)
-        _publish(analysis, folder, {case.name: reader(case, fitter) for case in cases}, jobs)
+        _publish(analysis, folder, readers, jobs)
         kept.remove_unused()
     return analysis
 
 
-def _check_folder(folder: OutputFolder, names: Sequence[str], question: Question) -> None:
+def _check_folder(
+    folder: OutputFolder, names: Sequence[str], question: Question, layout: Layout | None
+) -> None:
     tests = groups.FILES if question.columns else ()
-    folder.check([*results.FILES, *tests, *map(results.surface_file, names)])
+    objects = scene_report.FILES if layout and len(layout.objects) > 1 else ()
+    surfaces = (file for name in names for file in results.surface_files(name, layout))
+    folder.check([*results.FILES, *tests, *objects, *surfaces])
 
 
 def _ask(
@@ -142,6 +180,7 @@ def _ask(
         design = Design.read(usable, question)
         design.left_out.update(unmatched)
         analysis.findings = groups.answer(analysis, design)
+        analysis.object_pvalues = scene_report.compare_objects(analysis, design)
         results.keep_columns(analysis.cohort, rows, question.columns)
 
 
@@ -188,7 +227,7 @@ def _reanalyze(
             "and a name or path column."
         )
     if folder:
-        _check_folder(folder, cohort.names, question)
+        _check_folder(folder, cohort.names, question, cohort.layout)
 
     analysis = Analysis.of(cohort, scaling=scaling)
     _ask(analysis, question, rows, unmatched)

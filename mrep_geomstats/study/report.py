@@ -8,7 +8,7 @@ from mrep_geomstats import visualization
 from mrep_geomstats.fitting.case import DOUBTFUL_POSE
 from mrep_geomstats.fitting.jobs import Jobs
 from mrep_geomstats.learning.pga import n_modes_for
-from mrep_geomstats.study import group_report
+from mrep_geomstats.study import group_report, scene_report
 from mrep_geomstats.study.analysis import Analysis
 from mrep_geomstats.study.fits import Reader
 from mrep_geomstats.study.page import Block, Picture, Table, picture
@@ -20,7 +20,10 @@ def summary(analysis: Analysis) -> list[str]:
     """Say in a few sentences what was found."""
     cohort, model, errors = analysis.cohort, analysis.model, analysis.lattice_errors
     total = len(cohort) + len(analysis.failures)
-    lines = [f"{len(cohort)} of {total} cases are modelled, on a {cohort.lattice} lattice."]
+    kind = "" if cohort.sreps is None else " as s-reps"
+    lines = [f"{len(cohort)} of {total} cases are modelled{kind}, on a {cohort.lattice} lattice."]
+    if invalid := np.count_nonzero(np.logical_not(cohort.columns.get("valid", True))):
+        lines.append(f"Not valid as given, but kept: {invalid} case(s).")
     if errors:
         tried = ", ".join(
             f"{key}: {1 - e:.3f}" if e < 1 else f"{key}: failed" for key, e in errors.items()
@@ -47,13 +50,15 @@ def summary(analysis: Analysis) -> list[str]:
         lines.append(f"95% of the variance takes {enough} mode(s), with size {size}.")
     else:
         lines.append("Modes of variation need at least two cases that differ.")
-    return lines + group_report.summary(analysis.findings)
+    return lines + scene_report.summary(analysis) + group_report.summary(analysis.findings)
 
 
 def _case_table(analysis: Analysis) -> Table:
     cohort, columns = analysis.cohort, analysis.cohort.columns
     shown = {
         "Dice": ("dice", ".3f"),
+        **{f"Dice, {name}": (f"dice_{name}", ".3f") for name in cohort.layout.objects},
+        "Overlap (%)": ("overlap_percent", ".2f"),
         "Mean distance (mm)": ("mean_distance_mm", ".3f"),
         "Largest distance (mm)": ("max_distance_mm", ".2f"),
         "Volume (mm³)": ("volume_mm3", ".0f"),
@@ -63,7 +68,7 @@ def _case_table(analysis: Analysis) -> Table:
     rows = [
         {
             "Case": name,
-            "Valid": "yes",
+            "Valid": "no" if "valid" in columns and not columns["valid"][i] else "yes",
             "From the mean": f"{distances[i]:.1f}" + " (outlier)" * int(outliers[i]),
         }
         | {
@@ -83,18 +88,23 @@ def _plot_over_masks(surfaces: list, readers: list[Reader], titles: list[str]) -
 def _drawings(analysis: Analysis, readers: Mapping[str, Reader]) -> list[tuple]:
     """List each figure's section, caption, function and arguments."""
     cohort, aligned, model = analysis.cohort, analysis.aligned, analysis.model
+    layout, medial = cohort.layout, cohort.sreps is None
+    atoms = aligned if medial else np.array([layout.nearest_mrep(srep) for srep in aligned])
     drawings: list[tuple] = [
-        ("Cohort", "Fitted surfaces, at one scale (the paper's figure 3).",
-         visualization.plot_surfaces, cohort.points, cohort.lattice, cohort.names),
+        ("Cohort", "The surfaces, at one scale (the paper's figure 3).",
+         visualization.plot_surfaces, cohort.models, layout, cohort.names),
         ("Cohort", "Hubs of the aligned models, a colour to each atom (figure 4).",
-         visualization.plot_hubs, aligned),
+         visualization.plot_hubs, atoms),
         ("Mean", "The intrinsic mean (figure 5).", visualization.plot_mean, model),
     ]  # fmt: skip
-    if model.total_variance:
+    if model.total_variance and medial:
         drawings += [
             ("Mean", "One atom averaged in two ways, over the cohort's spokes in grey. Only the "
              "intrinsic mean has equal spokes, as a medial atom must (figure 6).",
              visualization.plot_averages, aligned),
+        ]  # fmt: skip
+    if model.total_variance:
+        drawings += [
             ("Modes", "The first modes of variation, in standard deviations (figure 7).",
              visualization.plot_modes, model),
             ("Modes", "Variance of the modes (figure 8).", visualization.plot_variances, model),
@@ -116,7 +126,7 @@ def _drawings(analysis: Analysis, readers: Mapping[str, Reader]) -> list[tuple]:
                 [readers[name] for name in names],
             )
             drawings.append(("Quality", caption, _plot_over_masks, surfaces, sources, titles))
-    return drawings + group_report.drawings(analysis)
+    return drawings + scene_report.drawings(analysis) + group_report.drawings(analysis)
 
 
 def sections_of(
@@ -139,7 +149,7 @@ def sections_of(
         Blocks by heading, for :func:`mrep_geomstats.study.page.render`.
     """
     headings = ["Summary", "Failed cases", "Not tested", "Groups", "Covariates"]
-    headings += ["Explore", "Cohort", "Mean", "Modes", "Quality"]
+    headings += ["Explore", "Cohort", "Mean", "Modes", scene_report.HEADING, "Quality"]
     sections: dict[str, list[Block]] = {heading: [] for heading in headings}
     lines, tested = summary(analysis), group_report.summary(analysis.findings)
     sections["Summary"] += map(" ".join, filter(None, [lines[: len(lines) - len(tested)], tested]))
@@ -156,7 +166,7 @@ def sections_of(
     pictures = jobs.map(picture, [drawing[1:] for drawing in drawings], "Drawing")
     for (heading, *_), drawn in zip(drawings, pictures, strict=True):
         sections[heading].append(drawn if isinstance(drawn, Picture) else f"Not drawn: {drawn}.")
-    for heading, blocks in group_report.tables(analysis).items():
+    for heading, blocks in (group_report.tables(analysis) | scene_report.tables(analysis)).items():
         sections[heading] += blocks
     sections["Quality"].append(_case_table(analysis))
     return sections

@@ -10,8 +10,9 @@ from mrep_geomstats.io.formats import encode
 from mrep_geomstats.io.inputs import file_name
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.io.tables import encode_table
-from mrep_geomstats.study import groups
+from mrep_geomstats.study import groups, scene_report
 from mrep_geomstats.study.analysis import Analysis
+from mrep_geomstats.surface import Layout
 
 FILES = "report.html", "cohort.npz", "model.npz", "fits.csv", "scores.csv"
 
@@ -25,9 +26,16 @@ QUALITY = {
 }
 
 
-def surface_file(name: str) -> str:
+def surface_file(name: str, suffix: str = "") -> str:
     """Return where a case's surface goes, within the output folder."""
-    return f"surfaces/{file_name(name)}.ply"
+    return f"surfaces/{file_name(name)}{suffix}.ply"
+
+
+def surface_files(name: str, layout: Layout | None = None) -> list[str]:
+    """Return where the surface of each of a case's objects goes."""
+    objects = list(layout.objects) if layout else []
+    suffixes = [f"_{file_name(each)[:40]}" for each in objects] if objects[1:] else [""]
+    return [surface_file(name, suffix) for suffix in suffixes]
 
 
 def cohort_of(fits: dict[str, Fit], template: Template, description: str = "") -> Cohort:
@@ -54,7 +62,7 @@ def keep_columns(
         "error",
     }
     for key in keys:
-        if key not in reserved:
+        if key not in reserved and not key.startswith(("dice_", "volume_mm3_", "overlap_p")):
             cohort.columns[key] = np.array([rows[name].get(key, "") for name in cohort.names])
 
 
@@ -85,9 +93,10 @@ def write_statistics(analysis: Analysis, folder: OutputFolder) -> None:
     """Write the model, the scores and the tests, and remove the tests of an earlier question."""
     folder.write("model.npz", encode(analysis.model, "model.npz"))
     folder.write("scores.csv", encode_table(_score_rows(analysis)))
-    for name, content in (analysis.findings.files() if analysis.findings else {}).items():
+    tests = analysis.findings.files() if analysis.findings else {}
+    for name, content in (tests | scene_report.files(analysis)).items():
         folder.write(name, content)
-    folder.remove_stale(groups.FILES)
+    folder.remove_stale([*groups.FILES, *scene_report.FILES])
 
 
 def write_fits(analysis: Analysis, names: Sequence[str], folder: OutputFolder) -> None:
@@ -96,5 +105,7 @@ def write_fits(analysis: Analysis, names: Sequence[str], folder: OutputFolder) -
     folder.write("cohort.npz", encode(cohort, "cohort.npz"))
     folder.write("fits.csv", encode_table(fit_rows(analysis, names)))
     for index, name in enumerate(cohort.names):
-        folder.write(surface_file(name), encode(cohort.surface(index), surface_file(name)))
+        files, surfaces = surface_files(name, cohort.layout), cohort.surfaces(index).values()
+        for file, surface in zip(files, surfaces, strict=True):
+            folder.write(file, encode(surface, file))
     folder.remove_stale(["surfaces/*.ply"])

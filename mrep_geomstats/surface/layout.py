@@ -187,6 +187,12 @@ class Layout:
         pairs = zip(self.spokes(srep), self.figures, strict=True)
         return np.concatenate([atoms_from_spokes(spokes, x.lattice) for spokes, x in pairs])
 
+    def skeleton(self, model: NDArray) -> tuple[NDArray, NDArray]:
+        """Return a model's hubs [n_atoms, 3], and each one's two tips in turn [2 * n_atoms, 3]."""
+        pairs = zip(self.spokes(model), self.figures, strict=True)
+        sides = np.hstack([rows[: 2 * x.lattice.n_atoms].reshape(2, -1, 7) for rows, x in pairs])
+        return sides[0, :, :3], tips(sides.swapaxes(0, 1)).reshape(-1, 3)
+
     def figure_surfaces(self, model: NDArray, subdivisions: int = 3) -> list[Mesh]:
         """Compute each figure's own closed surface, for an m-rep or an s-rep."""
         pairs = zip(self.figures, self.split(model), strict=True)

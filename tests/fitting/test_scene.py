@@ -69,7 +69,7 @@ def test_a_stored_template_fits_alike_and_failures_name_their_label(fitter, tmp_
         ({"labels": [1]}, "two labels"),
         ({"labels": [1, "1+2"]}, "each used once"),
         ({"labels": [1, 2, 3], "lattice": "3x8,3x4"}, "one for each"),
-        ({"labels": [1], "protrusions": {2: 3}}, "no root"),
+        ({"labels": [1], "protrusions": {2: 3, 3: 2}}, "no root"),
     ],
 )
 def test_bad_options_are_refused(options, message):
@@ -91,11 +91,6 @@ def test_fitting_and_pga_recover_the_modes_of_a_two_figure_population():
         return pga, pga.transform(carried)[:, :2]
 
     (found, scores), (true, _) = analysed(fits), analysed(truths)
-    print(
-        found.explained_variance_,
-        true.explained_variance_,
-        np.corrcoef(scores.T, np.transpose(grid))[:2, 2:],
-    )
     assert found.explained_variance_ratio_[:2].sum() > 0.85
     assert np.abs(np.diag(np.corrcoef(scores.T, np.transpose(grid))[:2, 2:])).min() > 0.95
     assert_allclose(

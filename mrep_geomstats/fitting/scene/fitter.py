@@ -59,7 +59,8 @@ class SceneFitter(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     labels : sequence of int or str
-        Label of each figure, such as ``[17, 18]`` or ``["1+2", 3]``. By default the template's.
+        Label of each figure, such as ``[17, 18]`` or ``["1+2", 3]``. Those that `protrusions` and
+        `indentations` name may be left out, and all if there is a template.
     protrusions, indentations : mapping of label to label
         The parent of each figure that is hinged. An indentation's label marks the hollow.
     lattice : str, pair of int, or list of them
@@ -116,7 +117,8 @@ class SceneFitter(TransformerMixin, BaseEstimator):
             for hinges in (self.indentations, self.protrusions)
         )
         names, parents = [_name(label) for label in self.labels], bumps | cuts
-        names += [child for child in parents if child not in names]
+        hinged = (name for child, parent in parents.items() for name in (parent, child))
+        names += [name for name in dict.fromkeys(hinged) if name not in names]
         if self.template is not None and not names:
             return self.template.layout
         values = [value for name in names for value in name.split("+")]

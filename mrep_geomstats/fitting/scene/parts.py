@@ -28,6 +28,10 @@ class Parts(NamedTuple):
     figures: list[Segmentation]
     objects: list[Segmentation]
 
+    def whole(self) -> Segmentation:
+        """Put all objects in one mask, to draw."""
+        return _combined(self.objects, [False] * len(self.objects))
+
 
 def _on_one_grid(solids: Sequence[Segmentation]) -> tuple[list[NDArray], NDArray]:
     """Put masks on the grid of the first, made large enough for all, and return its matrix."""
@@ -77,10 +81,11 @@ def _combined(solids: Sequence[Segmentation], cuts: Sequence[bool]) -> Segmentat
     return Segmentation(total, affine, solids[0].notes)
 
 
-def read_parts(case: Any, layout: Layout) -> Parts:
+def read_parts(case: Any, layout: Layout, labels: Mapping[str, str] | None = None) -> Parts:
     """Take a scene's solids from a label map, in which each figure's name is its label.
 
     A mapping from names to single cases, such as meshes, can stand for the label map.
+    `labels` gives the values that stand for some of the names in this map.
     """
     case = case() if callable(case) else case
     if isinstance(case, Parts):
@@ -102,7 +107,8 @@ def read_parts(case: Any, layout: Layout) -> Parts:
                 pieces = [as_segmentation(own[name]) for name in (figure.name, *hollows)]
                 solids[figure.name] = _combined(pieces, [False] * len(pieces))
             else:
-                solids[figure.name] = as_segmentation(case, "+".join([figure.name, *hollows]))
+                values = ((labels or {}).get(name, name) for name in (figure.name, *hollows))
+                solids[figure.name] = as_segmentation(case, "+".join(values))
         rooted = []
         for figure in figures:
             solid, parent = solids[figure.name], solids.get(str(figure.parent))

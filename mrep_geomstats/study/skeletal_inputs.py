@@ -1,0 +1,168 @@
+"""A cohort from files that already hold skeletal models."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrep_geomstats import io
+from mrep_geomstats.fitting.jobs import Jobs
+from mrep_geomstats.geometry import implied_boundary_points, reflect
+from mrep_geomstats.io.files import split_name
+from mrep_geomstats.io.formats import SEGMENTATION_ENDINGS, SKELETAL_ENDINGS
+from mrep_geomstats.io.polydata import VTK_ENDINGS
+from mrep_geomstats.io.salt import is_header
+from mrep_geomstats.io.skeletal_text import shown_name
+from mrep_geomstats.learning.procrustes import nearest_rotation
+from mrep_geomstats.surface import Layout, find_faults
+from mrep_geomstats.surface.validity import sheet_orientations
+
+# A case is a mirror image if that explains it this many times better than swapped spokes do.
+CLEARLY = 2
+
+
+def skeletal_cases(paths: Sequence[Path]) -> list[io.Case]:
+    """List the cases if the inputs are skeletal models. Their VTK files are no cases."""
+    try:
+        found = io.find_cases(paths, SKELETAL_ENDINGS)
+    except ValueError:  # whatever is wrong, the search for segmentations meets it too
+        return []
+
+    def is_skeletal(path: Path) -> bool:
+        ending = split_name(path)[1]
+        return ending in SKELETAL_ENDINGS and (ending != ".xml" or is_header(path))
+
+    cases = [case for case in found if is_skeletal(case.path)]
+    if not cases:
+        return []
+    others = [
+        case.path
+        for case in io.find_cases(paths, (*SKELETAL_ENDINGS, *SEGMENTATION_ENDINGS))
+        if split_name(case.path)[1] not in (*SKELETAL_ENDINGS, *VTK_ENDINGS)
+    ]
+    if others:
+        raise ValueError(
+            f"The input mixes skeletal models ({shown_name(cases[0].path)}) with other files "
+            f"({others[0].name}). List the files of one kind, or give --label to fit the others."
+        )
+    # Each header.xml is told apart by its folder, which is then name enough.
+    cases = [x for x in found if x in cases or x.cells or x.path in paths]
+    short = [x.cells.get("name") or _short_name(x) for x in cases]
+    distinct = len({name.casefold() for name in short}) == len(short)
+    return [replace(x, name=n) for x, n in zip(cases, short, strict=True)] if distinct else cases
+
+
+def _short_name(case: io.Case) -> str:
+    if case.path.name.lower() != "header.xml":
+        return case.name
+    return case.name.rpartition("_")[0] or case.path.resolve().parent.name
+
+
+def _structure(layout: Layout) -> str:
+    """Describe a layout by all that two files must share, which their names are not."""
+    words = []
+    for _, lattice, parent, indentation, polar in layout.figures:
+        hinge = (
+            "" if parent is None else f" {('on', 'in')[indentation]} {layout.names.index(parent)}"
+        )
+        words.append((f"polar {polar[0]}x{polar[1]} as " if polar else "") + f"{lattice}{hinge}")
+    return " + ".join(words)
+
+
+def _read(path: Path) -> tuple[io.Cohort, dict[str, Any]]:
+    """Read a model, and say whether it is valid and how large."""
+    case = io.load(path)
+    layout, faults = case.layout, []
+    if case.sreps is None:
+        pairs = zip(layout.split(case.points[0]), layout.figures, strict=True)
+        faults = [str(fault) for model, x in pairs for fault in find_faults(model, x.lattice)]
+    elif any(mesh.crossing_faces().size for mesh in layout.figure_surfaces(case.sreps[0])):
+        faults = ["the surface crosses itself"]
+    volume, notes = case.surface().volume, "; ".join(faults[:1])
+    return case, {"valid": not faults, "volume_mm3": volume, "notes": notes}
+
+
+def _misfit(model: NDArray, reference: NDArray) -> float:
+    """Measure the Procrustes distance between the tips of two m-reps' spokes."""
+    points = implied_boundary_points(np.stack([model, reference])).reshape(2, -1, 3)
+    points -= points.mean(axis=1, keepdims=True)
+    own, other = points / np.linalg.norm(points, axis=(1, 2), keepdims=True)
+    return float(np.sum((own @ nearest_rotation(other.T @ own).T - other) ** 2))
+
+
+def _sides(cohort: io.Cohort, free: NDArray) -> tuple[NDArray, NDArray]:
+    """Return which cases are mirror images, and which have the wrong handedness even so."""
+    models, lattice = cohort.points, cohort.layout.figures[0].lattice
+    signs = np.array([sheet_orientations(model, lattice).sum() > 0 for model in models])
+    voters = signs if free.all() else signs[~free]
+    odd = signs != (voters.sum() + (voters[0] - 0.5) / 2 > len(voters) / 2)
+    mirrored, reference = cohort.mirrored.copy(), models[odd.argmin()]
+    for index in np.flatnonzero(odd & free):
+        swapped = models[index][:, [0, 1, 2, 3, 7, 8, 9, 4, 5, 6]]
+        if CLEARLY * _misfit(reflect(models[index]), reference) < _misfit(swapped, reference):
+            mirrored[index], odd[index] = True, False
+    return mirrored, odd
+
+
+def read_cohort(
+    cases: Sequence[io.Case], mirror: str, description: str, jobs: Jobs
+) -> tuple[io.Cohort | None, dict[str, str]]:
+    """Read skeletal models into one cohort, on the lattice that most of them have.
+
+    Parameters
+    ----------
+    cases : sequence of Case
+        The files. If some hold s-reps, the m-reps of the others become s-reps.
+    mirror : {"auto", "never"}
+        Whether a case that is clearly a mirror image of the others is recognised as one.
+    description : str
+        Stored with the cohort.
+    jobs : Jobs
+        Reads the files.
+
+    Returns
+    -------
+    cohort : Cohort or None
+        None if no file could be read.
+    failures : dict of str
+        Why each other case is left out, by name.
+    """
+    read, failures = {}, {}
+    for case, result in zip(
+        cases, jobs.map(_read, [(x.path,) for x in cases], "Reading"), strict=True
+    ):
+        if isinstance(result, ValueError):
+            failures[case.name] = str(result)
+        else:
+            read[case.name] = result
+    if not read:
+        return None, failures
+    structures = {name: _structure(model.layout) for name, (model, _) in read.items()}
+    ((usual, _),) = Counter(structures.values()).most_common(1)
+    for case in cases:
+        if (own := structures.get(case.name, usual)) != usual:
+            cause = f"{shown_name(case.path)} has the lattice {own}, and the others {usual}"
+            failures[case.name] = cause
+    cases = [case for case in cases if case.name not in failures]
+    models, rows = zip(*(read[case.name] for case in cases), strict=True)
+
+    more = {"columns": {key: [row[key] for row in rows] for key in rows[0]}}
+    more |= {"mirrored": [bool(case.mirror) for case in cases], "description": description}
+    names, layout = [case.name for case in cases], models[0].layout
+    if any(model.sreps is not None for model in models):
+        cohort = io.Cohort.from_sreps(names, layout, [x.world_spokes() for x in models], **more)
+    else:
+        more["elongations"] = np.concatenate([model.elongations for model in models])
+        cohort = io.Cohort(names, layout, np.concatenate([x.points for x in models]), **more)
+    free = np.array([case.mirror is None and mirror == "auto" for case in cases])
+    cohort.mirrored, odd = _sides(cohort, free)
+    for index in np.flatnonzero(odd):
+        failures[names[index]] = (
+            f"{shown_name(cases[index].path)} has the other handedness: its up and down spokes "
+            "are swapped, or it is a mirror image, which a table's mirror column can state"
+        )
+    return cohort[~odd], failures
