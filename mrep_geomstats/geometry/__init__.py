@@ -18,7 +18,7 @@ from mrep_geomstats.geometry.diffusion_tensors import (
     mean_diffusivity,
     radial_diffusivity,
 )
-from mrep_geomstats.geometry.medial_spaces import MedialAtoms, MReps
+from mrep_geomstats.geometry.medial_spaces import MedialAtoms, MReps, SReps
 from mrep_geomstats.geometry.radius_scaled_metric import RadiusScaledMetric
 from mrep_geomstats.geometry.rigid_quotient import RigidMotionBundle
 from mrep_geomstats.geometry.solid_metric import Geodesic, NoValidPathError, SolidMetric
@@ -35,6 +35,7 @@ __all__ = [
     "NoValidPathError",
     "RadiusScaledMetric",
     "RigidMotionBundle",
+    "SReps",
     "SimilarityAction",
     "SolidMetric",
     "SolidShapes",

@@ -13,7 +13,7 @@ from mrep_geomstats.geometry.medial_spaces import check_atoms
 from mrep_geomstats.io import ShapeModel
 from mrep_geomstats.learning import IntrinsicMean
 from mrep_geomstats.learning.pga import n_modes_for
-from mrep_geomstats.surface import implied_surface
+from mrep_geomstats.surface import Layout, implied_surface
 from mrep_geomstats.surface.lattice import LatticeLike
 from mrep_geomstats.surface.mesh import unit
 from mrep_geomstats.visualization.canvas import BLUE, GREY, ORANGE, Figure, surface_grid, view_of
@@ -45,7 +45,7 @@ def plot_surfaces(
     figure : matplotlib.figure.Figure
         The surfaces, at one scale.
     """
-    models = check_atoms(models, 2)
+    models = Layout.of(lattice).check(models)
     models = models.reshape(-1, *models.shape[-2:])
     shown = np.linspace(0, len(models) - 1, min(16, len(models))).round().astype(int)
     models = models[shown]
@@ -102,8 +102,8 @@ def plot_mean(model: ShapeModel) -> Figure:
     figure = surface_grid([surface] * 3, np.array([view, side, oblique]), 3, titles)
     (axes,) = figure.axes
     left, right = axes.get_xlim()
-    shift = [2 * (right - left) / 3, 0]
-    hubs, tips = (points @ oblique[:, :2] + shift for points in (mean[:, :3], tips))
+    shift, skeleton = [2 * (right - left) / 3, 0], Layout.of(model.lattice).skeleton(mean)
+    hubs, tips = (points @ oblique[:, :2] + shift for points in skeleton)
     spokes = np.stack([hubs.repeat(2, axis=0), tips], axis=1)
     axes.add_collection(LineCollection(list(spokes), colors=[BLUE, ORANGE], linewidths=1))
     axes.add_collection(LineCollection(list(hubs[model.lattice.edges]), colors="k", linewidths=0.8))

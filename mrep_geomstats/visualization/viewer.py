@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrep_geomstats.io import ShapeModel
-from mrep_geomstats.surface import as_lattice, implied_surface
+from mrep_geomstats.surface import Layout
 from mrep_geomstats.surface.lattice import LatticeLike
 from mrep_geomstats.visualization.canvas import view_of
 from mrep_geomstats.visualization.paper import DEVIATIONS, tips_of
@@ -81,13 +81,14 @@ def view_models(models: NDArray, lattice: LatticeLike, titles: Sequence[str]) ->
     viewer : Viewer
         The surface, with the sheet and the spokes as lines.
     """
-    lattice, flat = as_lattice(lattice), np.concatenate(models)
-    meshes = [implied_surface(model, lattice, 3 if lattice.n_atoms < 16 else 2) for model in flat]
-    points = np.concatenate([flat[..., :3], [mesh.vertices for mesh in meshes]], axis=1)
+    layout, flat = Layout.of(lattice), np.concatenate(models)
+    meshes = [layout.surface(model, 3 if layout.n_atoms < 16 else 2) for model in flat]
+    skeletons = [np.concatenate(layout.skeleton(model)) for model in flat]
+    points = np.concatenate([skeletons, [mesh.vertices for mesh in meshes]], axis=1)
     frames = (points @ view_of(tips_of(models[0, 2]))).reshape(*models.shape[:2], -1, 3)
-    tips = np.arange(2 * lattice.n_atoms)
-    lines = np.r_[lattice.edges, np.c_[tips % lattice.n_atoms, lattice.n_atoms + tips]]
-    return Viewer(frames, lattice.n_atoms + meshes[2].faces, lines, titles)
+    tips = np.arange(2 * layout.n_atoms)
+    lines = np.r_[layout.edges, np.c_[tips // 2, layout.n_atoms + tips]]
+    return Viewer(frames, 3 * layout.n_atoms + meshes[2].faces, lines, titles)
 
 
 def view_modes(model: ShapeModel, n_modes: int = 6) -> Viewer:
