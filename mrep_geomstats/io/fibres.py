@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mrep_geomstats.io.files import PathLike, reading, split_name
 from mrep_geomstats.io.meshes import tagged_space
-from mrep_geomstats.io.polydata import VTK_ENDINGS, read_polydata
+from mrep_geomstats.io.polydata import VTK_ENDINGS, arrays_of, read_polydata
 from mrep_geomstats.io.tensors import LPS, Frames, check_choice
 from mrep_geomstats.tracts.averages import turn
 from mrep_geomstats.tracts.fibres import Fibres
@@ -44,12 +44,11 @@ def _read_streamlines(path: Path) -> tuple[NDArray, NDArray]:
 
 def _tensor_array(point_data: Any, name: str | None) -> Any:
     """Choose among the point arrays. In two-tensor files, the first follows the fibre."""
-    arrays = filter(None, map(point_data.GetArray, range(point_data.GetNumberOfArrays())))
-    active = point_data.GetTensors()
+    arrays, active = arrays_of(point_data), point_data.GetTensors()
     found = {a.GetName(): a for a in arrays if a.GetNumberOfComponents() == 9 or a is active}
     if name is not None and name not in found:
         raise ValueError(f"it has no tensors named {name!r}, only: {', '.join(found) or 'none'}")
-    if chosen := found.get(name or "tensor1", active):
+    if (chosen := found.get(name or "tensor1", active)) is not None:
         return chosen
     if len(found) > 1:
         raise ValueError(f"it has several tensors: give --array, one of {', '.join(found)}")

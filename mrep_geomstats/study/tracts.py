@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from mrep_geomstats.fitting.jobs import Jobs, Progress
 from mrep_geomstats.io.fibres import FIBRE_ENDINGS, read_fibres
 from mrep_geomstats.io.files import PathLike, split_name
-from mrep_geomstats.io.inputs import Case, _locate, find_cases
+from mrep_geomstats.io.inputs import Case, find_cases, locate
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.io.tables import TABLE_ENDINGS, read_table
 from mrep_geomstats.study import groups, page, tract_report
@@ -31,7 +31,7 @@ def _volumes(
     for index, case in enumerate(cases):
         if case.cells:
             folder, cell = next(folders), case.cells.get("tensors")
-            volumes[index] = _locate(folder, cell) if cell else default
+            volumes[index] = locate(folder, cell) if cell else default
     return volumes
 
 

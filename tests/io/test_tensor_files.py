@@ -1,9 +1,13 @@
 import nibabel as nib
 import numpy as np
 import pytest
+from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
+from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
 
 from mrep_geomstats.geometry.diffusion_tensors import fractional_anisotropy, mean_diffusivity
 from mrep_geomstats.io.fibres import read_fibres
+from mrep_geomstats.io.polydata import read_polydata
 from mrep_geomstats.io.tensors import encode_tensors, read_tensors
 from mrep_geomstats.tracts import TensorVolume
 from tests import bundles
@@ -73,6 +77,20 @@ def test_vtk_fibres_and_their_tensors_come_in_ras(tmp_path, space, tag):
     assert read.counts.tolist() == fibres.counts.tolist()
     assert read.points == pytest.approx(fibres.points)
     assert read.tensors == pytest.approx(fibres.tensors)
+
+
+@pytest.mark.parametrize("ending", ["vtk", "vtp"])
+def test_what_vtk_writes_is_read_with_symmetric_tensors_too(tmp_path, ending):
+    fibres = bundles.bundle(n=3)
+    polydata = read_polydata(bundles.write_vtk(tmp_path / "first.vtk", fibres))
+    entries = fibres.tensors[::-1, [0, 1, 2, 0, 1, 0], [0, 1, 2, 1, 2, 2]]
+    polydata.GetPointData().SetTensors(array := numpy_to_vtk(entries, deep=True))
+    array.SetName("symmetric")
+    writer = vtkPolyDataWriter() if ending == "vtk" else vtkXMLPolyDataWriter()
+    writer.SetInputData(polydata)
+    writer.SetFileName(str(tmp_path / f"f.{ending}"))
+    writer.Write()
+    assert read_fibres(tmp_path / f"f.{ending}").tensors == pytest.approx(fibres.tensors, abs=1e-9)
 
 
 @pytest.mark.parametrize("ending", ["trk", "tck", "vtk"])
