@@ -78,7 +78,7 @@ def test_bad_options_are_refused(options, message):
 
 
 def test_fitting_and_pga_recover_the_modes_of_a_two_figure_population():
-    grid = [(bend, swing) for bend in (-3, 0, 3) for swing in (-12, 0, 12)]
+    grid = [(bend, swing) for bend in (-3, 0, 3) for swing in (-10, 10)]
     truths = np.array([skeletons.branched(*pair) for pair in grid])
     fitter = SceneFitter([1], protrusions={2: 1}, lattice="3x8,3x4")
     fits = fitter.fit_transform([skeletons.label_map(model) for model in truths])

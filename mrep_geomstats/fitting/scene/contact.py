@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from mrep_geomstats.fitting.case import RETRIES
 from mrep_geomstats.fitting.chart import State
-from mrep_geomstats.fitting.cloud import Attraction, Cloud, Samples, move
+from mrep_geomstats.fitting.cloud import Attraction, Cloud, Samples, move, search_tree
 from mrep_geomstats.fitting.optimiser import descend
 from mrep_geomstats.fitting.segmentation import Segmentation
 from mrep_geomstats.fitting.template import Template
@@ -17,6 +17,7 @@ from mrep_geomstats.surface import Lattice, Mesh, find_faults, rasterise
 
 GRID = 64  # voxels along each side of the box in which an overlap is measured
 CLEARANCE = 0.003  # that each object leaves before the wall, over its size
+REACH = 0.1  # within which a neighbour is looked at, over the object's size
 FIRMNESS = 10  # weight of a wall, beside that of the object's own boundary
 N_STEPS = 8
 # Weights of the smooth boundary and of the voxels themselves, which decide a border that is ragged.
@@ -47,6 +48,22 @@ def overlaps(surfaces: Sequence[Mesh]) -> NDArray:
     return shares
 
 
+class _Skin:
+    """A finely sampled surface, to which distances are quick to find."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.mesh, self.tree = mesh, search_tree(mesh.vertices)
+
+    def height(self, points: NDArray, reach: float) -> NDArray:
+        """Estimate signed distances. They are infinite beyond `reach` of the bounding box."""
+        gaps = points - points.clip(self.tree.mins, self.tree.maxes)
+        near, heights = np.vecdot(gaps, gaps) < reach**2, np.full(len(points), np.inf)
+        distances, nearest = self.tree.query(points[near])
+        along = np.vecdot(points[near] - self.mesh.vertices[nearest], self.mesh.normals[nearest])
+        heights[near] = np.where(distances < reach, along, np.copysign(distances, along))
+        return heights
+
+
 class _Walled:
     """A data term with a wall halfway between an object's last surface and its neighbours'."""
 
@@ -54,7 +71,8 @@ class _Walled:
         self, solid: Segmentation, cloud: Cloud, own: Mesh, others: Sequence[Mesh], firmness: float
     ) -> None:
         self.data = Attraction(cloud, np.eye(3), np.zeros(3))
-        self.solid, self.own, self.others, self.firmness = solid, own, others, firmness
+        self.solid, self.firmness = solid, firmness
+        self.own, self.others = _Skin(own), [_Skin(other) for other in others]
 
     def _outside_voxels(self, points: NDArray) -> NDArray:
         """Estimate how far points lie outside the mask, up to about a voxel."""
@@ -65,17 +83,10 @@ class _Walled:
 
     def _beyond_wall(self, points: NDArray) -> NDArray:
         """Measure how far points lie beyond the wall. Far from it, that is minus infinity."""
-        cloud = self.data.cloud
-        outside = np.full(len(points), np.inf)
-        for other in self.others:
-            low, high = other.vertices.min(axis=0), other.vertices.max(axis=0)
-            near = (np.abs(points - points.clip(low, high)) < 0.05 * cloud.size).all(axis=1)
-            if near.any():
-                outside[near] = np.minimum(outside[near], other.signed_distance(points[near]))
-        near = outside < 0.1 * cloud.size
-        beyond = np.full(len(points), -np.inf)
-        if near.any():
-            beyond[near] = (self.own.signed_distance(points[near]) - outside[near]) / 2
+        reach = REACH * self.data.cloud.size
+        outside = np.min([other.height(points, reach) for other in self.others], axis=0)
+        near, beyond = outside < reach, np.full(len(points), -np.inf)
+        beyond[near] = (self.own.height(points[near], np.inf) - outside[near]) / 2
         return beyond
 
     def __call__(self, surface: Samples) -> tuple[NDArray, NDArray, float]:

@@ -21,7 +21,7 @@ from mrep_geomstats.surface import Mesh
 from mrep_geomstats.surface.layout import Layout, lattice_from_arrays, lattice_to_arrays
 
 #: Overlap, over the smaller object, that is aimed for, and that at which a subject fails.
-AIM, MAX_OVERLAP = 0.001, 0.005
+AIM, MAX_OVERLAP = 0.002, 0.005
 EFFORTS = 1, 3, 10, 30
 
 
