@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mrep_geomstats.learning.procrustes import nearest_rotation
 from mrep_geomstats.segmentation.image import Image, scale_of
 from mrep_geomstats.segmentation.posterior import Posterior
-from mrep_geomstats.segmentation.search import TILTS, TURNS, Search, same_place
+from mrep_geomstats.segmentation.search import LEANS, TILTS, TURNS, Search, same_place
 
 # Shares of the training cases' median match: a sure find, and the least that is a find at all.
 SURE, PRESENT = 0.75, 0.55
@@ -119,7 +119,7 @@ class Appearance:
         return finds
 
     def locate(self, image: Image, posterior: Posterior, point: NDArray | None = None) -> Find:
-        """Find the object: as it usually lies, else mirrored, else turned in any way.
+        """Find the object: as it usually lies, else mirrored, else turned ever further.
 
         Parameters
         ----------
@@ -151,6 +151,7 @@ class Appearance:
         rounds = [usual @ TILTS, mirrored @ TILTS]
         if self.two_sided:
             rounds = [np.concatenate(rounds)]
+        rounds.append(np.concatenate([usual @ LEANS, mirrored @ LEANS]))
         if search.n_cells <= FEW_CELLS:
             rounds.append(np.concatenate([TURNS @ usual, TURNS @ mirrored]))
 

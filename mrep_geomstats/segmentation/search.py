@@ -17,6 +17,8 @@ FLAT = 1e-4  # share of the image's variance under which a region counts as blan
 
 #: The usual orientation, and turns of 20 degrees about each axis.
 TILTS = Rotation.from_rotvec(0.35 * np.r_[np.zeros((1, 3)), np.eye(3), -np.eye(3)]).as_matrix()
+#: Turns of 35 degrees about the diagonals, and of 40 about each axis.
+LEANS = np.r_[Rotation.from_rotvec(0.35 * (2 * CORNERS - 1)).as_matrix(), TILTS[1:] @ TILTS[1:]]
 #: Turns that come within about 25 degrees of any orientation.
 TURNS = (Rotation.create_group("O").as_matrix()[:, None] @ TILTS).reshape(-1, 3, 3)
 

@@ -122,6 +122,8 @@ class MRepSegmenter(BaseEstimator):
 
     def check_parameters(self) -> None:
         """Say what is wrong with the parameters, if anything is."""
+        if not isinstance(self.template, Template | None):
+            raise ValueError("A segmenter finds one figure, so its template must be that of one.")
         self._fitter().check_parameters()
         if self.prior not in PRIORS:
             raise ValueError(f"prior must be one of {PRIORS}, got {self.prior!r}.")
