@@ -82,9 +82,6 @@ def locate(folder: Path, cell: str) -> Path:
     return next(filter(os.path.exists, paths), paths[1])
 
 
-_locate = locate
-
-
 def _rows(table: Path, keys: Sequence[str] = ("path",)) -> Iterator[Case]:
     for line, cells in read_table(table, keys):
         try:

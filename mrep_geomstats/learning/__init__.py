@@ -13,6 +13,7 @@ from mrep_geomstats.learning.permutation import association_test, block_test
 from mrep_geomstats.learning.pga import PGA
 from mrep_geomstats.learning.projection import project
 from mrep_geomstats.learning.regression import TangentRegression, regression_test
+from mrep_geomstats.learning.scenes import PoseShapePGA
 from mrep_geomstats.learning.tangent_coordinates import TangentCoordinates
 from mrep_geomstats.learning.two_sample import two_sample_test
 
@@ -22,6 +23,7 @@ __all__ = [
     "ExtrinsicMean",
     "IntrinsicMean",
     "MRepAlignment",
+    "PoseShapePGA",
     "SpreadError",
     "TangentCoordinates",
     "TangentGaussian",

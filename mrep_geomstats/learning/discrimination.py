@@ -7,7 +7,6 @@ import numpy as np
 from geomstats.geometry.manifold import Manifold
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, clone
-from sklearn.covariance import OAS
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_predict
@@ -26,7 +25,8 @@ MIN_CLASS_SIZE = 4
 def make_classifier(space: Manifold, alignment: BaseEstimator | str = "auto") -> Pipeline:
     """Build a pipeline from points to one of two classes: alignment, PGA, linear discriminant.
 
-    The discriminant shrinks its covariance, and takes both classes to be equally likely.
+    The discriminant takes both classes to be equally likely. It shrinks its covariance by a tenth
+    towards a sphere: more would let the large modes drown a difference in the small ones.
 
     Parameters
     ----------
@@ -43,9 +43,7 @@ def make_classifier(space: Manifold, alignment: BaseEstimator | str = "auto") ->
     if alignment == "auto":
         medial = is_medial(space) and space.point_ndim == 2
         alignment = MRepAlignment(space) if medial else "passthrough"
-    discriminant = LinearDiscriminantAnalysis(
-        solver="lsqr", priors=[0.5, 0.5], covariance_estimator=OAS(store_precision=False)
-    )
+    discriminant = LinearDiscriminantAnalysis("lsqr", shrinkage=0.1, priors=[0.5, 0.5])
     first = clone(alignment, safe=False)
     return Pipeline([("alignment", first), ("pga", PGA(space)), ("discriminant", discriminant)])
 

@@ -173,7 +173,8 @@ def tangent_frame(space: Manifold, base_point: Array) -> Frame:
         return metric.tangent_frame(base_point)
     if isinstance(metric, RadiusScaledMetric):
         return _AtomFrame(space, base_point)
-    if type(metric) in (NFoldMetric, ProductRiemannianMetric):
+    products = NFoldMetric.inner_product, ProductRiemannianMetric.inner_product
+    if getattr(type(metric), "inner_product", None) in products:
         return _ProductFrame(space, base_point)
     plain = type(metric) is EuclideanMetric and space.shape == (space.dim,)
     if plain and gs.all(metric.metric_matrix_ == gs.eye(space.dim)):

@@ -17,6 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from mrep_geomstats.geometry import join_atoms, split_atoms
 from mrep_geomstats.geometry._typing import Array
 from mrep_geomstats.learning._validation import (
+    SpreadError,
     check_points,
     check_spokes_are_localised,
     check_weights,
@@ -87,10 +88,11 @@ def _start(space: Manifold, X: Array, weights: Array) -> Array:
     if hasattr(space, "approximate_mean"):
         return space.approximate_mean(X, weights)
     if isinstance(space.metric, HypersphereMetric) and not space.intrinsic:
+        if (length := gs.linalg.norm(weights @ X)) < 1e-8:
+            raise SpreadError("The points are spread evenly round the sphere: no mean is unique.")
         if space.dim == 1 and gs.all(weights == weights[0]):  # the global minimum is known
             return gs.reshape(CircleMean(space).fit(X).estimate_, space.shape)
-        if (length := gs.linalg.norm(weights @ X)) > 1e-8:
-            return weights @ X / length
+        return weights @ X / length
     return gs.copy(X[gs.argmax(weights)])
 
 

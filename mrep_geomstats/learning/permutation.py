@@ -266,6 +266,9 @@ def block_test(
     n, columns = len(first), as_columns(covariates, len(first) + len(second))
     if paired:
         nuisance = nuisance_basis(columns[n:] - columns[:n], intercept=False)
-        return _test(second - first, np.ones(n), nuisance, True, parts, n_resamples, rng)
+        # Standardising would blow up differences that are only rounding.
+        changes, spread = second - first, np.ptp(first, axis=0)
+        changes *= np.abs(changes).max(axis=0) > 1e-8 * spread
+        return _test(changes, np.ones(n), nuisance, True, parts, n_resamples, rng)
     blocks, group = np.concatenate([first, second]), np.repeat([0.0, 1.0], [n, len(second)])
     return _test(blocks, group, nuisance_basis(columns), False, parts, n_resamples, rng)

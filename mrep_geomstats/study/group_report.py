@@ -66,7 +66,7 @@ def summary(findings: Findings | None) -> list[str]:
 
 def drawings(analysis: Analysis) -> list[tuple]:
     """List each figure's section, caption, function and arguments."""
-    space, lattice, findings = analysis.alignment.space, analysis.cohort.lattice, analysis.findings
+    space, lattice, findings = analysis.alignment.space, analysis.cohort.layout, analysis.findings
     listed: list[tuple] = []
     if len(analysis.cohort) >= 5 and analysis.model.total_variance:
         sample = analysis.aligned[:: 1 + (len(analysis.aligned) - 1) // MAX_CURVE_CASES]
@@ -125,7 +125,8 @@ def _share_table(analysis: Analysis, n_modes: int = 10) -> list[Block]:
 
 
 def _atom_table(analysis: Analysis, findings: Findings) -> list[Block]:
-    describe = getattr(analysis.cohort.lattice, "describe", None)
+    # The rows of an s-rep are single spokes, which have no place on the lattice of their own.
+    describe = analysis.cohort.layout.describe if analysis.cohort.sreps is None else None
     rows = [
         {"Atom": str(row["atom"])}
         | ({"Place": describe(row["atom"])} if describe else {})

@@ -135,7 +135,7 @@ def check_design(design: Design) -> None:
 def _log_sizes(analysis: "Analysis") -> Mapping[str, NDArray]:
     alignment, cohort = analysis.alignment, analysis.cohort
     if not alignment.scaling:
-        alignment = clone(alignment).set_params(scaling=True).fit(cohort.points)
+        alignment = clone(alignment).set_params(scaling=True).fit(cohort.models)
     sizes = {"size": 1 / alignment.scales_, "volume": cohort.columns.get("volume_mm3")}
     return {name: np.log(values) for name, values in sizes.items() if values is not None}
 
@@ -191,7 +191,7 @@ def answer(analysis: "Analysis", design: Design) -> Findings:
     if min(n, len(rows) - n) >= MIN_CLASS_SIZE:
         findings.discrimination = discriminate(
             space,
-            analysis.cohort.points[rows],
+            analysis.cohort.models[rows],
             design.second,
             subjects=np.tile(np.arange(n), 2) if paired else None,
             alignment=analysis.alignment,

@@ -6,6 +6,7 @@ from mrep_geomstats.visualization.groups import (
     plot_difference,
     plot_pvalues,
 )
+from mrep_geomstats.visualization.morph import MorphView
 from mrep_geomstats.visualization.paper import (
     plot_averages,
     plot_hubs,
@@ -14,6 +15,7 @@ from mrep_geomstats.visualization.paper import (
     plot_surfaces,
     plot_variances,
 )
+from mrep_geomstats.visualization.segmentation import plot_segmentation
 from mrep_geomstats.visualization.slices import plot_fits
 from mrep_geomstats.visualization.tracts import (
     plot_profiles,
@@ -24,6 +26,7 @@ from mrep_geomstats.visualization.tracts import (
 from mrep_geomstats.visualization.viewer import view_modes
 
 __all__ = [
+    "MorphView",
     "plot_averages",
     "plot_curves",
     "plot_deformation",
@@ -34,6 +37,7 @@ __all__ = [
     "plot_modes",
     "plot_profiles",
     "plot_pvalues",
+    "plot_segmentation",
     "plot_surfaces",
     "plot_tract",
     "plot_tract_test",

@@ -5,6 +5,7 @@ import numpy as np
 from geomstats.geometry.euclidean import Euclidean
 from geomstats.geometry.hyperboloid import Hyperboloid
 from geomstats.geometry.hypersphere import Hypersphere
+from geomstats.geometry.landmarks import Landmarks
 from geomstats.geometry.nfold_manifold import NFoldManifold, NFoldMetric
 from geomstats.geometry.pre_shape import PreShapeSpace
 from geomstats.geometry.product_manifold import ProductManifold
@@ -61,6 +62,7 @@ SPACES = {
         lambda: ProductManifold([Hypersphere(2), SPDMatrices(2)]),
         lambda X: np.c_[X[:, :3] @ R.T, 5 * X[:, 3:]],
     ),
+    "landmarks": (lambda: Landmarks(Hypersphere(2), 3), turn_triples),
     "with_normals": (with_normals, lambda X: turn_triples(X) + np.r_[1, 2, 3, 0, 0, 0]),
     "weighted_power": (
         lambda: equipped(NFoldManifold(Hypersphere(2), 2, equip=False), NFoldMetric, scales=[1, 9]),

@@ -56,6 +56,11 @@ def test_a_mean_that_has_not_converged_warns():
         IntrinsicMean(Hyperboloid(2), max_iter=1).fit(points_on(Hyperboloid(2)))
 
 
+def test_antipodes_have_no_mean():
+    with pytest.raises(ValueError, match="no mean is unique"):
+        IntrinsicMean(Hypersphere(2)).fit(np.array([[0, 0, 1.0], [0, 0, -1]]))
+
+
 class Doubled:
     def coordinates(self, tangent_vecs):
         return 2 * tangent_vecs

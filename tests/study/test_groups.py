@@ -9,6 +9,7 @@ import pytest
 from mrep_geomstats import datasets, io, study
 from mrep_geomstats.cli import main
 from tests import objects, shapes
+from tests.study import real_studies
 
 ATOM, GROUPS = 12, ["<b>control</b>", "=patient()"]
 
@@ -102,3 +103,22 @@ def test_label_maps_are_fitted_and_compared(tmp_path):
     analysis = study.analyze(tmp_path / "t.csv", group="g", lattice="3x5")
     assert list(analysis.failures) == ["gone"]
     assert analysis.findings.sizes["size"].percent == pytest.approx(50, abs=20)
+
+
+def test_a_thinned_head_is_found_in_real_hippocampi(data):
+    with real_studies.thinned_heads(data, 20) as table:
+        analysis = study.analyze(table, group="group")
+        in_head = real_studies.atoms_in_head(analysis, table)
+    test = analysis.findings.test
+    assert test.pvalue <= 0.01
+    assert in_head[test.local_pvalues.argmin()]
+    assert in_head[test.part_pvalues["width"] <= 0.05].all()
+    assert analysis.findings.discrimination.auc > 0.6
+
+
+def test_real_left_and_right_hippocampi_make_a_paired_study(data):
+    with real_studies.left_and_right(data, 4) as table:
+        analysis = study.analyze(table, group="side", paired="subject")
+    assert analysis.cohort.mirrored.sum() == 4
+    assert len(analysis.findings.design.names) == 8
+    assert analysis.findings.test.pvalue > 0.1  # four pairs can be exchanged in only 8 ways

@@ -1,0 +1,93 @@
+"""The mean, PGA, exact PGA and the group tests, on simulated m-reps, beside stock geomstats."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from geomstats.geometry.euclidean import Euclidean
+from geomstats.geometry.hypersphere import Hypersphere
+from geomstats.geometry.nfold_manifold import NFoldManifold
+from geomstats.geometry.positive_reals import PositiveReals
+from geomstats.geometry.product_manifold import ProductManifold
+from geomstats.learning.frechet_mean import FrechetMean
+from geomstats.learning.pca import TangentPCA
+from scipy import stats
+
+from benchmarks.harness import Row, call, command
+from mrep_geomstats import datasets, io, learning
+from mrep_geomstats.geometry import MReps
+
+
+def simulated(n_models: int, n_atoms: int) -> np.ndarray:
+    """Draw hippocampi, and join as many as it takes to have that many atoms."""
+    source, copies = datasets.load_hippocampus_model(), -(-n_atoms // 24)
+    draws = np.random.default_rng(0).normal(size=(n_models, copies, len(source.modes)))
+    return np.ascontiguousarray(source.generate(draws).reshape(n_models, -1, 10)[:, :n_atoms])
+
+
+def _estimators(n_models: int, n_atoms: int) -> Iterator[Row]:
+    X, size = simulated(n_models, n_atoms), f"{n_models} x {n_atoms}"
+    factors = Euclidean(3), PositiveReals(), Hypersphere(2), Hypersphere(2)
+    space, stock = (
+        MReps.from_data(X),
+        NFoldManifold(ProductManifold(factors, point_ndim=1), n_atoms),
+    )
+    mean = learning.IntrinsicMean(space)
+    # The stock mean is asked for the same accuracy.
+    epsilon = mean.tol**2 * mean.fit(X).variance_ / stock.dim
+    converged = FrechetMean(stock).set(epsilon=epsilon, max_iter=256)
+    yield Row(
+        "IntrinsicMean",
+        size,
+        call(lambda: mean.fit(X)),
+        "geomstats FrechetMean, converged",
+        call(lambda: converged.fit(X)),
+    )
+    yield Row(
+        "PGA",
+        size,
+        call(lambda: learning.PGA(space).fit(X)),
+        "geomstats TangentPCA",
+        call(lambda: TangentPCA(stock).fit(X)),
+    )
+
+
+def _studies(n_models: int) -> Iterator[Row]:
+    X, space, size = simulated(n_models, 24), MReps(24), f"{n_models} x 24"
+    half, ages = n_models // 2, np.random.default_rng(0).uniform(20, 80, n_models)
+    coordinates = learning.TangentCoordinates(space).fit_transform(X)
+
+    def gap(a: np.ndarray, b: np.ndarray, axis: int) -> np.ndarray:
+        return a.mean(axis) - b.mean(axis)
+
+    def by_scipy() -> object:
+        groups = coordinates[:half], coordinates[half:]
+        return stats.permutation_test(groups, gap, n_resamples=10000, batch=100)
+
+    yield Row(
+        "two_sample_test, 10,000 permutations",
+        size,
+        call(lambda: learning.two_sample_test(space, X[:half], X[half:], n_resamples=10000)),
+        "SciPy permutation_test, mean differences only",
+        call(by_scipy, memory=False),
+    )
+    yield Row("ExactPGA, 3 modes", size, call(lambda: learning.ExactPGA(space, 3).fit(X)))
+    yield Row("TangentGaussian", size, call(lambda: learning.TangentGaussian(space).fit(X)))
+    yield Row("discriminate", size, call(lambda: learning.discriminate(space, X, ages > 50, rng=0)))
+    with tempfile.TemporaryDirectory() as folder:
+        columns = {"group": np.arange(n_models) % 2, "age": ages}
+        path, names = Path(folder, "cohort.npz"), list(map(str, range(n_models)))
+        io.save(io.Cohort(names, "3x8", X, columns=columns), path)
+        timing = command("analyze", path, "--group", "group", "--covariate", "age", "-q")
+    yield Row("mrep analyze cohort.npz --group --covariate", size, timing)
+
+
+def rows() -> Iterator[Row]:
+    """Time each feature on small and large cohorts."""
+    for n_models, n_atoms in (70, 27), (2000, 24), (200, 240):
+        yield from _estimators(n_models, n_atoms)
+    for n_models in 86, 500:
+        yield from _studies(n_models)
+    X = simulated(100_000, 24)
+    yield Row("PGA", "100,000 x 24", call(lambda: learning.PGA(MReps(24)).fit(X)))
