@@ -88,7 +88,7 @@ def summary(analysis: Analysis) -> list[str]:
     if "overlap_percent" in cohort.columns:
         each = (f"{cohort.columns[f'dice_{x}'].mean():.3f} for {x}" for x in cohort.layout.objects)
         lines.append(
-            f"Mean Dice is {', '.join(each)}. Objects overlap by at most "
+            f"By object, Dice is {', '.join(each)}. Objects overlap by at most "
             f"{cohort.columns['overlap_percent'].max():.2f}% of the smaller."
         )
     if analysis.split is not None and analysis.model.total_variance:

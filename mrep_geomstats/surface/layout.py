@@ -171,12 +171,22 @@ class Layout:
         models = self.check(models)
         return [models[..., rows, :] for rows in self.slices(models.shape[-1])]
 
-    def describe(self, atom: int) -> str:
-        """Name an atom for a reader, counting rows and columns from 0."""
-        index = next(i for i, rows in enumerate(self.slices()) if atom < rows.stop)
-        figure = self.figures[index]
-        row, column = divmod(atom - self.slices()[index].start, figure.lattice.n_columns)
-        return f"{figure.name}: " * (len(self.figures) > 1) + f"row {row}, column {column}"
+    def describe(self, atom: int, size: int = ATOM_SIZE) -> str:
+        """Name an atom for a reader, counting from 0; with a `size` of 7, a spoke of an s-rep."""
+        slices = self.slices(size)
+        index = next(i for i, rows in enumerate(slices) if atom < rows.stop)
+        (name, lattice, _, _, polar), side = self.figures[index], ""
+        atom, polar = atom - slices[index].start, polar if size == SPOKE_SIZE else None
+        n_rows, n_columns = polar or lattice
+        if size == SPOKE_SIZE:
+            number, atom = divmod(atom, n_rows * n_columns)
+            side = f", {('up', 'down', 'crest')[number]}"
+            if number == 2:
+                atom = (atom + 1) * n_columns - 1 if polar else lattice.rim[atom]
+        place = ("line {}, step {}" if polar else "row {}, column {}").format(
+            *divmod(atom, n_columns)
+        )
+        return f"{name}: " * (len(self.figures) > 1) + place + side
 
     def spokes(self, model: NDArray) -> list[NDArray]:
         """Turn an m-rep or an s-rep into each figure's spokes on its lattice."""

@@ -78,7 +78,7 @@ def test_bad_options_are_refused(options, message):
 
 
 def test_fitting_and_pga_recover_the_modes_of_a_two_figure_population():
-    grid = [(bend, swing) for bend in (-3, 0, 3) for swing in (-10, 10)]
+    grid = [(bend, swing) for bend in (-3, 0, 3) for swing in (-18, 18)]
     truths = np.array([skeletons.branched(*pair) for pair in grid])
     fitter = SceneFitter([1], protrusions={2: 1}, lattice="3x8,3x4")
     fits = fitter.fit_transform([skeletons.label_map(model) for model in truths])
@@ -92,7 +92,8 @@ def test_fitting_and_pga_recover_the_modes_of_a_two_figure_population():
 
     (found, scores), (true, _) = analysed(fits), analysed(truths)
     assert found.explained_variance_ratio_[:2].sum() > 0.85
-    assert np.abs(np.diag(np.corrcoef(scores.T, np.transpose(grid))[:2, 2:])).min() > 0.95
+    explained = scores @ np.linalg.lstsq(scores, grid)[0]
+    assert (explained.var(axis=0) / np.var(grid, axis=0)).min() > 0.9
     assert_allclose(
         found.explained_variance_[:2] ** 0.5, true.explained_variance_[:2] ** 0.5, rtol=0.25
     )

@@ -43,6 +43,7 @@ def test_atoms_are_counted_figure_by_figure():
     layout = skeletons.BRANCHED
     assert (layout.n_atoms, layout.n_spokes, str(layout)) == (36, 100, "3x8 + 3x4")
     assert layout.describe(29) == "2: row 1, column 1"
+    assert layout.describe(66 + 24 + 4, size=7) == "2: row 1, column 3, crest"
     assert list(layout.surfaces(skeletons.branched())) == ["1"]
 
 
