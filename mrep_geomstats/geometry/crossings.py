@@ -151,7 +151,7 @@ def crossing_pairs(vertices: NDArray, faces: NDArray) -> NDArray:
     vertices = np.asfortranarray(vertices)
     corners = gather(vertices, faces)
     pairs = overlapping_boxes(corners.min(axis=1), corners.max(axis=1))
-    first, second = (faces.T.astype(np.int32).take(side, axis=1) for side in pairs)
+    first, second = faces.T.astype(np.int32).take(pairs, axis=1).swapaxes(0, 1)
     shared = (first[:, None] == second).any(axis=1)
     unsure = ~(shared & _flat_stars(corners, faces, len(vertices)).take(first)).any(axis=0)
     pairs, first, second, shared = (

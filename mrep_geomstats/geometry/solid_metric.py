@@ -68,7 +68,8 @@ class SolidMetric(RiemannianMetric):
     volume_weight, stretch_weight, repulsion_weight : float
         The weights :math:`w_v, w_s, w_r`, all positive.
     reach : float
-        Distance within which the boundary repels itself, as a share of L.
+        Distance within which the boundary repels itself, as a share of L. In 3-D it is at
+        most twice the mean length of the edges of the boundary.
     n_steps : int
         Steps of a geodesic, from 2 to 1,024. They are halved, up to three times, if a path
         needs that to be valid or to keep its speed, and at least twice if it nears contact.
@@ -82,6 +83,8 @@ class SolidMetric(RiemannianMetric):
     """
 
     log_tolerance = 1e-3
+    _lift: Lift
+    _resolution: geodesics.Resolution
 
     def __init__(
         self,

@@ -150,9 +150,7 @@ class SolidShapes(Manifold):
             raise ValueError(f"{name} is no valid solid: {'; '.join(map(str, failures))}.")
         return point
 
-    def is_tangent(
-        self, vector: Array, base_point: Array | None = None, atol: float = gs.atol
-    ) -> Array:
+    def is_tangent(self, vector: Array, base_point: Array = None, atol: float = gs.atol) -> Array:
         """Check that a vector has the shape of a point: all such vectors are tangent.
 
         Parameters
@@ -172,7 +170,7 @@ class SolidShapes(Manifold):
         batch = np.broadcast_shapes(np.shape(vector)[:-2], np.shape(base_point)[:-2])
         return gs.array(np.full(batch, np.shape(vector)[-2:] == self.shape))
 
-    def to_tangent(self, vector: Array, base_point: Array | None = None) -> Array:
+    def to_tangent(self, vector: Array, base_point: Array = None) -> Array:
         """Return the vector, once for each base point.
 
         Parameters

@@ -2,13 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mrep_geomstats.io.files import PathLike, reading, split_name
 from mrep_geomstats.io.meshes import MAX_BYTES, MESH_ENDINGS, read_mesh, tagged_space
-from mrep_geomstats.io.polydata import require_vtk
+from mrep_geomstats.io.polydata import require_vtk, run_reader
 from mrep_geomstats.surface.solid import Solid
 
 SOLID_ENDINGS = (*MESH_ENDINGS, ".vtu")
@@ -20,25 +19,6 @@ def _is_grid(path: Path) -> bool:
         return split_name(path)[1] == ".vtu"
     with reading(path, "a VTK file"), path.open("rb") as file:
         return bool(re.search(rb"(?i)DATASET\s+UNSTRUCTURED_GRID", file.read(1024)))
-
-
-def _run_reader(reader: Any, path: Path) -> Any:
-    """Read a file. VTK reports damage only to its output window, so that is watched."""
-    from vtkmodules.vtkCommonCore import vtkLogger, vtkOutputWindow, vtkStringOutputWindow
-
-    messages, window = vtkStringOutputWindow(), vtkOutputWindow.GetInstance()
-    verbosity = vtkLogger.GetCurrentVerbosityCutoff()
-    vtkOutputWindow.SetInstance(messages)
-    vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)
-    try:
-        reader.SetFileName(str(path))
-        reader.Update()
-    finally:
-        vtkOutputWindow.SetInstance(window)
-        vtkLogger.SetStderrVerbosity(verbosity)
-    if "rror" in messages.GetOutput() or not reader.GetOutput().GetNumberOfPoints():
-        raise OSError("VTK could not read all of it")
-    return reader.GetOutput()
 
 
 def _read_grid(path: Path) -> Solid:
@@ -53,7 +33,7 @@ def _read_grid(path: Path) -> Solid:
     with reading(path, "a VTK unstructured grid"):
         if path.stat().st_size > MAX_BYTES:
             raise OSError(f"it is over the limit of {MAX_BYTES:,} bytes")
-        grid = _run_reader(reader, path)
+        grid = run_reader(reader, path)
         types = np.array([grid.GetCellType(cell) for cell in range(grid.GetNumberOfCells())])
         vertices = np.array(vtk_to_numpy(grid.GetPoints().GetData()), dtype=float)
         starts = vtk_to_numpy(grid.GetCells().GetOffsetsArray())[:-1]

@@ -1,6 +1,7 @@
 """The geodesic between two solids, from files to frames and a report."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from mrep_geomstats.surface.solid import Solid, implied_solid
 from mrep_geomstats.visualization.morph import MorphView
 
 MAX_FRAMES = 1000
+_FRAME = "frames/{:03d}.ply"
 STRAIGHT, GEODESIC = "Straight path", "Geodesic"
 
 Source = PathLike | io.Cohort | Mesh | tuple[NDArray, NDArray]
@@ -117,7 +119,8 @@ def _of_models(
 def _check_connectivity(solids: list[Solid], names: list[str]) -> None:
     """Refuse meshes that differ by more than the order and the winding of their simplices."""
     sizes = [f"{len(s.vertices):,} vertices and {len(s.simplices):,} simplices" for s in solids]
-    if not np.array_equal(*(np.unique(np.sort(solid.simplices), axis=0) for solid in solids)):
+    first, second = (np.unique(np.sort(solid.simplices), axis=0) for solid in solids)
+    if not np.array_equal(first, second) or solids[0].vertices.shape != solids[1].vertices.shape:
         joined = "joined differently" if sizes[0] == sizes[1] else f"{sizes[0]} against {sizes[1]}"
         raise ValueError(
             f"{names[0]} and {names[1]} differ in connectivity ({joined}). A morph needs the same "
@@ -142,20 +145,14 @@ def _space_of(vertices: NDArray, simplices: NDArray, name: str) -> SolidShapes:
         raise ValueError(f"{name}: {error}") from error
 
 
-def _used(vertices: NDArray, triangles: NDArray) -> Mesh:
-    """Make a mesh without the vertices that lie inside the solid."""
-    used, renumbered = np.unique(triangles, return_inverse=True)
-    return Mesh(vertices[used], renumbered.reshape(-1, 3))
-
-
-def _flat_axis(start: NDArray, end: NDArray) -> int | None:
-    """Return the axis across which two meshes in space both lie flat in one plane, if any."""
-    extents = np.ptp(np.r_[start, end], axis=0)
-    return (
-        int(extents.argmin())
-        if len(extents) == 3 and extents.min() <= 1e-9 * extents.max()
-        else None
-    )
+def _flattened(start: NDArray, end: NDArray) -> tuple[NDArray, tuple[int, float]]:
+    """Drop a coordinate that all vertices of both ends share, and return its axis and value."""
+    ends = np.array([start, end])
+    extents = np.ptp(ends, axis=(0, 1))
+    if len(extents) == 3 and extents.min() <= 1e-9 * extents.max():
+        axis = int(extents.argmin())
+        return np.delete(ends, axis, axis=2), (axis, start[0, axis])
+    return ends, (2, 0.0)
 
 
 def _aligned(moving: NDArray, fixed: NDArray, weights: NDArray) -> NDArray:
@@ -189,6 +186,29 @@ def _report(result: Morph, names: list[str]) -> bytes:
         "Method": [method],
     }
     return page.render(f"From {names[0]} to {names[1]}", sections, result.notice)
+
+
+def _folder(out: PathLike, n_frames: int, inputs: Iterable[Path]) -> OutputFolder:
+    """Check, before any work is done, that the results would replace nothing of value."""
+    folder = OutputFolder(out)
+    folder.check(["report.html", "morph.npz", *map(_FRAME.format, range(n_frames))])
+    for path in inputs:
+        if path.resolve().parent == (folder.path / "frames").resolve():
+            raise ValueError(f"{path} is among the results: choose another output folder.")
+    return folder
+
+
+def _write(folder: OutputFolder, result: Morph, names: list[str], plane: tuple[int, float]) -> None:
+    space, frames, triangles = result.space, result.frames, result.space.faces
+    arrays = {"times": result.times, "frames": frames, "simplices": space.simplices}
+    if space.shape[1] == 2:
+        frames, triangles = np.insert(frames, plane[0], plane[1], axis=2), space.simplices
+    shown, faces = np.unique(triangles, return_inverse=True)
+    for index, frame in enumerate(frames):
+        folder.write(_FRAME.format(index), encode_ply(Mesh(frame[shown], faces.reshape(-1, 3))))
+    folder.write("morph.npz", encode_archive("morph", arrays))
+    folder.write("report.html", _report(result, names))
+    folder.remove_stale(["frames/*.ply"])
 
 
 def morph(
@@ -231,40 +251,22 @@ def morph(
     """
     if n_frames not in range(2, MAX_FRAMES + 1):
         raise ValueError(f"The number of frames must be from 2 to {MAX_FRAMES}, got {n_frames}.")
-    folder = None if out is None else OutputFolder(out)
-    files = [f"frames/{index:03d}.ply" for index in range(n_frames)]
     paths = [Path(end) if isinstance(end, str | os.PathLike) else None for end in (a, b)]
-    if folder:
-        folder.check(["report.html", "morph.npz", *files])
-        for path in filter(None, paths):
-            if path.resolve().parent == (folder.path / "frames").resolve():
-                raise ValueError(f"{path} is among the results: choose another output folder.")
+    folder = None if out is None else _folder(out, n_frames, filter(None, paths))
     names = list(cases or (p.name if p else key for p, key in zip(paths, "AB", strict=True)))
     ends = [_read(end, name, bool(cases)) for end, name in zip((a, b), names, strict=True)]
     ((start, simplices), (end, _)), notice = _solids(ends, names, subdivisions)
-
-    axis, place = _flat_axis(start, end), start[0]
-    if axis is not None:
-        start, end = np.delete([start, end], axis, axis=2)
+    (start, end), plane = _flattened(start, end)
     space = _space_of(start, simplices, names[0])
     end = space.check_point(end, names[1])
     if align:
         end = _aligned(end, start, space.mesh.vertex_shares)
         notice = f"{notice} {names[1]} was moved rigidly onto {names[0]}.".strip()
+
     geodesic, times = space.metric.connect(start, end), np.linspace(0, 1, n_frames)
-    frames = geodesic(times)
-    line = start + times[:, None, None] * (end - start)
+    frames, line = geodesic(times), start + times[:, None, None] * (end - start)
     view = MorphView(space, {STRAIGHT: line, GEODESIC: frames})
     result = Morph(space, geodesic, times, frames, view, notice)
-
     if folder:
-        triangles = space.faces if space.shape[1] == 3 else space.simplices
-        for name, frame in zip(files, frames, strict=True):
-            if space.shape[1] == 2:
-                frame = np.insert(frame, *((2, 0) if axis is None else (axis, place[axis])), axis=1)
-            folder.write(name, encode_ply(_used(frame, triangles)))
-        arrays = {"times": times, "frames": frames, "simplices": space.simplices}
-        folder.write("morph.npz", encode_archive("morph", arrays))
-        folder.write("report.html", _report(result, names))
-        folder.remove_stale(["frames/*.ply"])
+        _write(folder, result, names, plane)
     return result

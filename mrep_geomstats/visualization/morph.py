@@ -50,7 +50,7 @@ class MorphView:
             self._faces, shapes = space.faces, shapes @ view_of(np.concatenate(shapes[0, [0, -1]]))
         self._shapes = shapes / np.linalg.norm(shapes, axis=-1).max()
         corners = failed[..., self._faces]
-        self._failed = corners.any(axis=-1) if self._flat else corners.sum(axis=-1) > 1
+        self._failed = corners.sum(axis=-1) > (0 if self._flat else 1)
         self._states = [
             [", ".join(failure.kind for failure in failures) or "valid" for failures in path]
             for path in self.failures.values()

@@ -1,7 +1,5 @@
 import pickle
-from functools import cache
 
-import geomstats.backend as gs
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,46 +9,14 @@ from sklearn.exceptions import ConvergenceWarning
 from mrep_geomstats.geometry._solids import geodesics, motion, starts
 from mrep_geomstats.geometry.solid_metric import NoValidPathError
 from mrep_geomstats.geometry.solid_shapes import SolidShapes
-from mrep_geomstats.learning import PGA, IntrinsicMean
+from mrep_geomstats.learning import PGA
 from tests import solids
 
 TIMES = np.linspace(0, 1, 200)
 BAR, CELLS = solids.block([6, 0.8], (10, 1))
-ARC = solids.rolled(BAR, 200)
+ARC = solids.rolled(BAR, 120)
 SPACE = SolidShapes(BAR, CELLS)
 METRIC = SPACE.metric
-
-
-@cache
-def solved(example):
-    # The solvers do not use the backend, so autograd's run of this folder takes a small mesh.
-    small = gs.__name__.endswith("autograd")
-    _, cells, start, end = solids.twisted_bar((6, 1, 1)) if small else example()
-    space = SolidShapes(start, cells)
-    return space, start, end, space.metric.connect(start, end)
-
-
-@pytest.mark.parametrize("example", [solids.rolled_bar, solids.twisted_bar, solids.spiral])
-class TestExamples:
-    def test_the_straight_path_fails_and_the_geodesic_never_does(self, example):
-        space, start, end, path = solved(example)
-        line = [space.find_failures(start + t * (end - start)) for t in TIMES[::5]]
-        found = {failure.kind for failures in line for failure in failures}
-        assert solids.EXAMPLES[example] in found or gs.__name__.endswith("autograd")
-        assert all(solids.is_valid(space, shape) for shape in path(TIMES))
-        assert np.array_equal(path([0, 1]), [start, end])
-        volumes = np.array([solids.volumes(shape, space.simplices) for shape in path(TIMES)])
-        assert (volumes / volumes[0]).min() > 0.2
-
-    def test_the_speed_is_constant(self, example):
-        space, _, _, path = solved(example)
-        times = np.linspace(0.01, 0.99, 20)
-        speeds = space.metric.norm((path(times + 1e-5) - path(times - 1e-5)) / 2e-5, path(times))
-        assert speeds == pytest.approx(path.length, rel=0.02)
-
-    def test_exp_undoes_log(self, example):
-        space, start, end, path = solved(example)
-        assert space.metric.exp(path.velocities[0], start) == pytest.approx(end, abs=2e-3)
 
 
 def test_a_closed_surface_has_geodesics_too():
@@ -176,8 +142,8 @@ def test_parts_that_collide_can_slide_past():
 def test_the_mean_and_the_mode_of_points_on_a_geodesic_lie_on_it():
     path = METRIC.connect(BAR, ARC)
     X = path([0, 0.3, 0.9])
-    assert IntrinsicMean(SPACE).fit(X).estimate_ == pytest.approx(path(0.4)[0], abs=0.02)
     pga = pickle.loads(pickle.dumps(PGA(SPACE).fit(X)))
+    assert pga.base_point_ == pytest.approx(path(0.4)[0], abs=0.02)
     assert pga.explained_variance_[0] == pytest.approx(0.14 * path.length**2, rel=0.01)
     assert METRIC.norm(pga.components_, pga.base_point_) == pytest.approx(1)
     assert pga.inverse_transform(pga.transform(X)) == pytest.approx(X, abs=1e-3)

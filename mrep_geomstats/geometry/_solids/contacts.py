@@ -82,6 +82,9 @@ class Contacts:
 
     def __init__(self, mesh: SolidMesh, reach: float) -> None:
         self.mesh, self.reach = mesh, reach
+        if mesh.dim == 3:  # or else the pairs of a fine mesh grow as the square of its faces
+            spans = np.diff(mesh.vertices[mesh.boundary_edges], axis=1)
+            self.reach = min(reach, 2 * np.linalg.norm(spans, axis=-1).mean())
         vertices = np.unique(mesh.faces)[:, None]
         # A pair's polygon is the first layout of one element less the second layout of the other.
         if mesh.dim == 2:

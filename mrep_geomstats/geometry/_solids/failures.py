@@ -35,7 +35,7 @@ class Failure(NamedTuple):
 
     def __str__(self) -> str:
         place = ", ".join(f"{value:.4g}" for value in self.places[0])
-        more = f" and in {len(self.places) - 1} more" if len(self.places) > 1 else ""
+        more = f" and at {len(self.places) - 1} more" if len(self.places) > 1 else ""
         return f"{self.kind} at the point ({place}){more}"
 
 

@@ -21,7 +21,7 @@ from mrep_geomstats.geometry.crossings import dot
 
 _TOLERANCE = 1e-6  # on the error of the frames, as a share of the length
 _MAX_HALVINGS = 3
-_CONTACT = 0.003  # the share of the squared speed from which a contact matters
+_CONTACT = 1e-4  # the share of the squared speed from which a contact matters
 _MAX_VERTICES_OF_PATH = 400_000
 _SLACK = 1.25  # pairs are watched from this many times their reach
 _ROUND, _MAX_ROUNDS = 100, 30
