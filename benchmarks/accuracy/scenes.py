@@ -62,7 +62,7 @@ def _modes() -> Iterator[str]:
         correlations = np.corrcoef(pga.transform(carried).T, parameters.T)[:3, 3:]
         yield (
             f"{name}: deviations {np.sqrt(pga.explained_variance_).round(2)}, share "
-            f"{pga.explained_variance_ratio_.sum():.3f}, |r| {np.abs(np.diag(correlations)).round(3)}"
+            f"{pga.explained_variance_ratio_.sum():.3f}, r {np.diag(correlations).round(3)}"
         )
     model = io.ShapeModel.from_pga(pga, fitter.layout_, hinges=hinges)
     generated = model.generate(np.random.default_rng(1).uniform(-3, 3, (100, 3)))

@@ -19,8 +19,9 @@ SIDES = "up", "down", "crest"
 
 def model_name(path: PathLike) -> str:
     """Name a model for its file or, if that is just ``header.xml``, for its folder."""
-    stem = split_name(path)[0]
-    return Path(path).resolve().parent.name if stem.lower() == "header" else stem
+    if Path(path).name.lower() == "header.xml":
+        return Path(path).resolve().parent.name or "header"
+    return split_name(path)[0]
 
 
 def is_header(path: Path) -> bool:

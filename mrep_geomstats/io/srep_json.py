@@ -90,7 +90,9 @@ def read_srep_json(path: PathLike) -> Cohort:
         except RecursionError:
             raise ValueError("line 1 on: it is nested too deeply") from None
         polar = _grid(document)
-        places = [(*at, side) for side in ("UpSpoke", "DownSpoke") for at in np.ndindex(polar)]
+        places: list[Any] = [
+            (*at, side) for side in ("UpSpoke", "DownSpoke") for at in np.ndindex(polar)
+        ]
         places += [(line, polar[1] - 1, "CrestSpoke") for line in range(polar[0])]
         spokes = np.array([_spoke(document, *place) for place in places])
         lattice = lattice_for(spokes, polar)

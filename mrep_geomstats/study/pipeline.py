@@ -20,7 +20,7 @@ from mrep_geomstats.study.design import Design, Question
 from mrep_geomstats.study.fits import Reader, fit_cases, reader
 from mrep_geomstats.study.scene_fits import fit_scenes
 from mrep_geomstats.study.skeletal_inputs import read_cohort, skeletal_cases
-from mrep_geomstats.surface import Layout
+from mrep_geomstats.surface import Lattice, Layout
 from mrep_geomstats.surface.lattice import LatticeLike
 
 
@@ -137,7 +137,7 @@ def analyze(
 
     kept = Checkpoints(folder.records / "fits" if folder and not skeletal else None)
     readers: dict[str, Reader] = {}
-    lattice_errors = {}
+    lattice_errors: dict[Lattice, float] = {}
     if skeletal:
         cohort, failures = read_cohort(cases, mirror, description, jobs)
     elif isinstance(fitter, SceneFitter):

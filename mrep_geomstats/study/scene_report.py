@@ -34,7 +34,10 @@ def compare_objects(analysis: Analysis, design: Design) -> dict[tuple[str, str],
         return {}
     places = {name: index for index, name in enumerate(analysis.cohort.names)}
     groups = np.split(np.array([places[name] for name in design.names]), [design.n_first])
-    options = {"paired": design.question.paired is not None, "covariates": design.matrix()}
+    options: dict[str, Any] = {
+        "paired": design.question.paired is not None,
+        "covariates": design.matrix(),
+    }
     options |= {"n_resamples": N_RESAMPLES, "rng": SEED}
     pvalues, least = {}, 1e-12 * analysis.model.total_variance
     for name, part, pga, models in _parts(analysis):

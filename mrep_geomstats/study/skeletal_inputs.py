@@ -75,7 +75,8 @@ def _structure(layout: Layout) -> str:
 
 def _read(path: Path) -> tuple[io.Cohort, dict[str, Any]]:
     """Read a model, and say whether it is valid and how large."""
-    case = io.load(path)
+    if not isinstance(case := io.load(path), io.Cohort) or len(case) > 1:
+        raise ValueError(f"{path.name} holds no single skeletal model, as the other files do")
     layout, faults = case.layout, []
     if case.sreps is None:
         pairs = zip(layout.split(case.points[0]), layout.figures, strict=True)
@@ -150,7 +151,7 @@ def read_cohort(
     cases = [case for case in cases if case.name not in failures]
     models, rows = zip(*(read[case.name] for case in cases), strict=True)
 
-    more = {"columns": {key: [row[key] for row in rows] for key in rows[0]}}
+    more: dict[str, Any] = {"columns": {key: [row[key] for row in rows] for key in rows[0]}}
     more |= {"mirrored": [bool(case.mirror) for case in cases], "description": description}
     names, layout = [case.name for case in cases], models[0].layout
     if any(model.sreps is not None for model in models):
