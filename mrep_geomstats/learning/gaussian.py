@@ -91,7 +91,7 @@ class TangentGaussian(DensityMixin, BaseEstimator):
         pga = PGA(self.space, ddof=self.ddof)
         scores = gs.to_numpy(pga.fit_transform(X))
         variances, n, dim = gs.to_numpy(pga.explained_variance_), len(scores), pga.chart_.dim_
-        if not scores.var(axis=0).sum() > 1e-6 * variances.sum():
+        if not scores.var(axis=0).sum() > 1e-6 * np.sum(scores**2) / n or not variances.any():
             raise ValueError("The points are all equal, so they have no covariance.")
         rho = oracle_shrinkage(variances, n, dim) if rho == "auto" else float(rho)
         if rho == 0 and (len(variances) < dim or variances[-1] < 1e-14 * variances[0]):

@@ -2,14 +2,15 @@
 
 import math
 import warnings
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import Self
 
 import geomstats.backend as gs
 import numpy as np
 from geomstats.exceptions import AutodiffNotImplementedError
 from geomstats.geometry.hypersphere import HypersphereMetric
 from geomstats.geometry.manifold import Manifold
-from geomstats.learning.frechet_mean import CircleMean
+from geomstats.learning.frechet_mean import CircleMean, FrechetMean
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
@@ -96,26 +97,58 @@ def _start(space: Manifold, X: Array, weights: Array) -> Array:
     return gs.copy(X[gs.argmax(weights)])
 
 
-class _Estimate(NamedTuple):
-    """A candidate for the mean, and the data as seen from it."""
-
-    point: Array
-    logs: list[Array]
-    variance: float
-    pull: Array  # the mean logarithm: minus half the gradient of the variance
-    squared_pull: float
-
-    @classmethod
-    def at(cls, point: Array, space: Manifold, X: Array, weights: Array) -> Self:
-        logs, squared_norm = logs_of(space, X, point), space.metric.squared_norm
-        pairs = list(zip(batches(space, weights), logs, strict=True))
-        variance = sum(gs.sum(w * gs.real(squared_norm(vecs, point))) for w, vecs in pairs)
-        pull = sum(gs.einsum("n,n...->...", w, vecs) for w, vecs in pairs)
-        return cls(point, logs, float(variance), pull, _number(squared_norm(pull, point)))
-
-
 def _number(value: Array) -> float:
     return float(gs.sum(gs.real(value)))
+
+
+class _Estimate:
+    """A candidate for the mean, and the data as seen from it.
+
+    It is also the space and the metric that ``FrechetMean`` is given for one step from here.
+    That metric remembers the logarithms and their norms, so that none is computed twice.
+    """
+
+    def __init__(self, point: Array, space: Manifold, X: Array, weights: Array) -> None:
+        self.point, self.space, self.X, self.weights = point, space, X, weights
+        self.dim, self.exp = space.dim, space.metric.exp
+        logs, squared_norm = logs_of(space, X, point), space.metric.squared_norm
+        squares = [gs.reshape(gs.real(squared_norm(batch, point)), (-1,)) for batch in logs]
+        self.logs = logs[0] if len(logs) == 1 else gs.concatenate(logs)
+        self.squares = gs.concatenate(squares)
+        self.variance = _number(weights * self.squares)
+
+    @property
+    def metric(self) -> Self:
+        return self
+
+    def log(self, point: Array, base_point: Array) -> Array:
+        return self.logs
+
+    def squared_norm(self, vector: Array, base_point: Array) -> Array:
+        return self.squares if vector is self.logs else gs.array(self.squared_pull)
+
+    def step(self, size: float) -> Array:
+        """Let geomstats take one step. This is the one place that configures it."""
+        # It logs a warning when its count of steps equals max_iter, which a half never does.
+        estimator = FrechetMean(self).set(init_point=self.point, init_step_size=size, max_iter=0.5)
+        return estimator.fit(self.X, weights=self.weights).estimate_
+
+    @cached_property
+    def pull(self) -> Array:
+        """The mean logarithm: minus half the gradient of the variance."""
+        return gs.einsum("n,n...->...", self.weights, self.logs)
+
+    @cached_property
+    def squared_pull(self) -> float:
+        return _number(self.space.metric.squared_norm(self.pull, self.point))
+
+    def is_within(self, tol: float) -> bool:
+        """Tell whether a step would be that share of the spread, or only a rounding error."""
+        if self.squared_pull <= tol**2 * self.variance:
+            return True
+        own = self.space.to_tangent(self.point, self.point)
+        size = abs(_number(self.space.metric.squared_norm(own, self.point)))
+        return self.squared_pull <= 1e-28 * (size if size > 1e-20 * self.variance else 1)
 
 
 def _next_step_size(space: Manifold, step: float, old: _Estimate, new: _Estimate) -> float:
@@ -130,9 +163,10 @@ class IntrinsicMean(BaseEstimator):
 
     .. math:: \mu = \arg\min_x \sum_i w_i\, d(x, x_i)^2
 
-    This is Algorithm 1, with the step size that the last step's change of gradient suggests.
-    Each step takes one logarithm of each point. The tolerance is relative to the spread of the
-    data, so that the result does not depend on the unit of length.
+    geomstats' ``FrechetMean`` takes the steps of Algorithm 1, from a good start and with the size
+    that the last change of gradient suggests. It is stopped at a tolerance that is relative to the
+    spread of the data, so that the result does not depend on the unit of length. Each step takes
+    one logarithm of each point.
 
     Parameters
     ----------
@@ -151,7 +185,7 @@ class IntrinsicMean(BaseEstimator):
     variance_ : float
         Mean squared distance to it, equation (8).
     n_iter_ : int
-        Number of steps taken.
+        Number of steps taken before the tolerance was met.
     space_ : Manifold
         `space`, with the mean radii of the data if it had none.
 
@@ -203,14 +237,9 @@ class IntrinsicMean(BaseEstimator):
         if space.metric.signature[1]:
             raise ValueError("A mean needs distances, and so a positive definite metric.")
         accuracy = getattr(space.metric, "log_tolerance", 0.0)
-        start = _start(space, X, weights)
-        best = _Estimate.at(start, space, X, weights)
-
-        # No step can be resolved below the rounding error of the coordinates.
-        size = _number(space.metric.squared_norm(space.to_tangent(start, start), start))
-        floor = 1e-28 * abs(size) if size > 1e-20 * best.variance else 1e-28
+        best = _Estimate(_start(space, X, weights), space, X, weights)
         step, self.n_iter_ = 1.0, 0
-        while best.squared_pull > max(self.tol, accuracy) ** 2 * best.variance + floor:
+        while not (converged := best.is_within(max(self.tol, accuracy))):
             if self.n_iter_ >= self.max_iter:
                 warnings.warn(
                     f"The mean did not converge in {self.max_iter} steps. "
@@ -220,7 +249,7 @@ class IntrinsicMean(BaseEstimator):
                 )
                 break
             self.n_iter_ += 1
-            new = _Estimate.at(space.metric.exp(step * best.pull, best.point), space, X, weights)
+            new = _Estimate(best.step(step), space, X, weights)
             # Near the end the variance is too flat to judge a step by, and the gradient does.
             if new.variance < best.variance or new.squared_pull < best.squared_pull:
                 step, best = _next_step_size(space, step, best, new), new
@@ -229,5 +258,8 @@ class IntrinsicMean(BaseEstimator):
             else:
                 step /= 3
 
-        self.estimate_, self.variance_ = best.point, best.variance
-        return best.logs
+        # The last step is within the tolerance, so the logarithms still hold after it. A numerical
+        # metric is spared it: it is costly, and no more accurate than they are.
+        self.estimate_ = best.step(step) if converged and not accuracy else best.point
+        self.variance_ = best.variance
+        return batches(space, best.logs)

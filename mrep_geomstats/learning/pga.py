@@ -5,7 +5,9 @@ from typing import Self
 
 import geomstats.backend as gs
 import numpy as np
+from geomstats.geometry.euclidean import Euclidean
 from geomstats.geometry.manifold import Manifold
+from geomstats.learning.pca import TangentPCA
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
@@ -34,7 +36,7 @@ def n_modes_for(share: float, variance_ratios: Array) -> int:
 
 
 def principal_axes(rows: NDArray) -> tuple[NDArray, NDArray]:
-    """Decompose ``rows.T @ rows``, by way of ``rows @ rows.T`` if that is smaller.
+    """Decompose ``rows.T @ rows`` with geomstats' ``TangentPCA``, on a small equivalent matrix.
 
     Parameters
     ----------
@@ -48,15 +50,18 @@ def principal_axes(rows: NDArray) -> tuple[NDArray, NDArray]:
     axes : array-like, shape=[min(n - 1, dim), dim]
         Orthonormal eigenvectors, of either sign.
     """
-    if len(rows) > rows.shape[1]:
-        values, vectors = np.linalg.eigh(rows.T @ rows)
-        return values[::-1].clip(0), vectors.T[::-1].copy()
-    values, vectors = np.linalg.eigh(rows @ rows.T)
-    if values[1] > 1e-5 * values[-1]:
-        return values[:0:-1], (vectors[:, :0:-1] / np.sqrt(values[:0:-1])).T @ rows
-    # Squaring would cost the smallest modes their orthogonality.
-    _, singular_values, axes = np.linalg.svd(rows, full_matrices=False)
-    return singular_values[:-1] ** 2, axes[:-1]
+    (n, dim), span = rows.shape, None
+    if n < dim:  # work in the span of the rows
+        span, triangle = np.linalg.qr(rows.T)
+        rows = triangle.T
+    elif n > 2 * dim:  # fewer rows with the same covariance, and the mean of 0 that it expects
+        triangle = np.linalg.qr(rows, mode="r") / np.sqrt(2)
+        rows = np.vstack([triangle, -triangle])
+    k = rows.shape[1]
+    with np.errstate(invalid="ignore"):  # equal points have no shares of variance
+        pca = TangentPCA(Euclidean(k)).fit(gs.from_numpy(rows), base_point=gs.zeros(k))
+    values, axes = gs.to_numpy(pca.singular_values_)[: n - 1], gs.to_numpy(pca.components_)[: n - 1]
+    return values**2, axes if span is None else axes @ span.T
 
 
 def signs_of(scores: NDArray) -> NDArray:
@@ -72,7 +77,8 @@ class PGA(TransformerMixin, BaseEstimator):
 
     .. math:: S = \frac{1}{N - ddof} \sum_i Log_\mu(x_i)\, Log_\mu(x_i)^T.
 
-    The sign of a mode is such that the score of largest magnitude is positive.
+    geomstats' ``TangentPCA`` does the decomposition, on orthonormal coordinates. The sign of
+    a mode is such that the score of largest magnitude is positive.
 
     Parameters
     ----------

@@ -86,7 +86,7 @@ def drawings(analysis: Analysis) -> list[tuple]:
              f'(blue) that of "{first}", with size {size}.',
              visualization.plot_difference, test.means, lattice),
             ("Groups", "Each atom's p-values, corrected for testing all atoms in three ways. Grey "
-             f"is above {ALPHA}. The numbers are the atoms'.",
+             f"is above {ALPHA}.",
              visualization.plot_pvalues, analysis.alignment.mean_, lattice, test.part_pvalues),
         ]  # fmt: skip
         if found := findings.discrimination:

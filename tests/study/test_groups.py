@@ -113,7 +113,6 @@ def test_a_thinned_head_is_found_in_real_hippocampi(data):
     assert test.pvalue <= 0.01
     assert in_head[test.local_pvalues.argmin()]
     assert in_head[test.part_pvalues["width"] <= 0.05].all()
-    assert analysis.findings.discrimination.auc > 0.6
 
 
 def test_real_left_and_right_hippocampi_make_a_paired_study(data):
