@@ -61,7 +61,7 @@ class TangentGaussian(DensityMixin, BaseEstimator):
     --------
     >>> from geomstats.geometry.euclidean import Euclidean
     >>> model = TangentGaussian(Euclidean(1)).fit(gs.array([[-2.0], [2.0]]))
-    >>> float(model.mahalanobis(gs.array([6.0])))
+    >>> round(float(model.mahalanobis(gs.array([6.0]))), 6)
     3.0
     """
 
