@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 
+import igl
 import numpy as np
 from matplotlib import colors, figure
 from matplotlib.axes import Axes
@@ -15,6 +16,8 @@ from mrep_geomstats.surface import Mesh
 from mrep_geomstats.surface.mesh import unit
 
 SURFACE, BLUE, ORANGE, GREY = "#e3c9a0", "#2b6ca3", "#d1600f", "#666666"
+# For the objects or figures of one model, in turn.
+PIECES = colors.to_rgba_array([SURFACE, "#9fc5e8", "#a9d3a0", "#e8a9a0", "#c9b3e0", "#e6de8a"])
 LIGHT = unit(np.array([-0.3, 0.5, 0.8]))
 DPI = 110
 
@@ -79,7 +82,8 @@ def draw_surfaces(
     """
     points, faces, shades, start = [], [], [], 0
     views = np.broadcast_to(views, (len(meshes), 3, 3))
-    paints = [SURFACE] * len(meshes) if paints is None else paints
+    if paints is None:
+        paints = [PIECES[igl.vertex_components(mesh.faces) % len(PIECES)] for mesh in meshes]
     for mesh, view, place, paint in zip(meshes, views, places, paints, strict=True):
         points.append(mesh.vertices @ view + [*place, 0])
         faces.append(start + mesh.faces[mesh.face_vectors @ view[:, 2] > 0])
