@@ -7,24 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from mrep_geomstats.fitting.case import RETRIES
+from mrep_geomstats.fitting.case import RETRIES, dice
 from mrep_geomstats.fitting.chart import State
 from mrep_geomstats.fitting.cloud import Attraction, Cloud, Samples, move, search_tree
 from mrep_geomstats.fitting.optimiser import descend
 from mrep_geomstats.fitting.segmentation import Segmentation
 from mrep_geomstats.fitting.template import Template
-from mrep_geomstats.surface import Lattice, Mesh, find_faults, rasterise
+from mrep_geomstats.surface import Lattice, Mesh, find_faults, implied_surface, rasterise
 
 GRID = 64  # voxels along each side of the box in which an overlap is measured
 CLEARANCE = 0.003  # that each object leaves before the wall, over its size
 REACH = 0.1  # within which a neighbour is looked at, over the object's size
 FIRMNESS = 10  # weight of a wall, beside that of the object's own boundary
 N_STEPS = 8
+MAX_REFITS, GOOD_DICE = 3, 0.92  # a poorer fit is refitted again, for as long as it improves
 # Weights of the smooth boundary and of the voxels themselves, which decide a border that is ragged.
-OUTLINE, VOXELS = 0.4, 1.5
+OUTLINE, VOXELS = 0.2, 1.5
 # Adding a voxel raises the Dice D if it belongs to the object with a chance over D / 2.
 LEVEL = 0.46
-STRIDE = 1.5  # how many voxels' widths a unit of that chance asks for
+STRIDE = 1.2  # how many voxels' widths a unit of that chance asks for
 
 
 def overlap(first: Mesh, second: Mesh) -> float:
@@ -103,6 +104,20 @@ class _Walled:
         return np.average(gaps, axis=0, weights=each), each.sum(axis=0), error
 
 
+def _refit(model: NDArray, lattice: Lattice, data: _Walled) -> tuple[NDArray, Mesh]:
+    """Descend under a smooth prior about the model itself, as stiffly as validity demands."""
+    cloud = data.data.cloud
+    inward = cloud.axes.T, -cloud.centre @ cloud.axes / cloud.size, 1 / cloud.size
+    start = Template(move(model, *inward), lattice)
+    for stiffness, care in ((1, 1), (1, 3), *RETRIES):
+        stages = [(stiffness, 1)] * N_STEPS
+        state, _ = descend(State(start.chart), start.precision, data, stages, care)
+        moved = data.data.to_world(state.model)
+        if not find_faults(moved, lattice, surface := implied_surface(moved, lattice)):
+            return moved, surface
+    return model, implied_surface(model, lattice)
+
+
 def give_way(
     model: NDArray,
     lattice: Lattice,
@@ -136,12 +151,12 @@ def give_way(
     model : array-like, shape=[n_atoms, 10]
         The new fit, or the old one if no new one is valid.
     """
-    inward = cloud.axes.T, -cloud.centre @ cloud.axes / cloud.size, 1 / cloud.size
-    start = Template(move(model, *inward), lattice)
-    data = _Walled(solid, cloud, own, others, effort * FIRMNESS)
-    for stiffness, care in ((1, 1), (1, 3), *RETRIES):
-        stages = [(stiffness, 1)] * N_STEPS
-        state, _ = descend(State(start.chart), start.precision, data, stages, care)
-        if not find_faults(moved := data.data.to_world(state.model), lattice):
-            return moved
+    data, best = _Walled(solid, cloud, own, others, effort * FIRMNESS), 0.0
+    for _ in range(MAX_REFITS):
+        refitted, surface = _refit(model, lattice, data)
+        if (score := dice(surface, solid)) <= best:
+            break
+        model, best = refitted, score
+        if best >= GOOD_DICE:
+            break
     return model
