@@ -10,8 +10,9 @@ from pathlib import Path
 
 from mrep_geomstats.fitting.labels import parse_label
 from mrep_geomstats.io.files import PathLike, split_name
-from mrep_geomstats.io.formats import SEGMENTATION_ENDINGS
+from mrep_geomstats.io.formats import SEGMENTATION_ENDINGS, SKELETAL_ENDINGS
 from mrep_geomstats.io.output import RECORDS
+from mrep_geomstats.io.salt import model_name
 from mrep_geomstats.io.tables import TABLE_ENDINGS, read_table
 
 _ANSWERS = {
@@ -98,7 +99,7 @@ def _rows(table: Path, keys: Sequence[str] = ("path",)) -> Iterator[Case]:
 
 def _name(cases: list[Case]) -> list[Case]:
     """Name cases for their files, adding what tells those apart that would share a name."""
-    names = [case.name or split_name(case.path)[0] for case in cases]
+    names = [case.name or model_name(case.path) for case in cases]
     sharing: dict[str, list[int]] = {}
     for index, case in enumerate(cases):
         if not case.name:
@@ -151,7 +152,7 @@ def match_rows(
         spellings = [
             case.name,
             case.name.removeprefix("'"),
-            *[stem] * (ending in SEGMENTATION_ENDINGS),
+            *[stem] * (ending in SEGMENTATION_ENDINGS + SKELETAL_ENDINGS),
         ]
         name = next((known[key] for key in map(_key, spellings) if key in known), None)
         if name in rows:

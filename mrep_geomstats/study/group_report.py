@@ -125,12 +125,11 @@ def _share_table(analysis: Analysis, n_modes: int = 10) -> list[Block]:
 
 
 def _atom_table(analysis: Analysis, findings: Findings) -> list[Block]:
-    # The rows of an s-rep are single spokes, which have no place on the lattice of their own.
-    describe = analysis.cohort.layout.describe if analysis.cohort.sreps is None else None
+    describe, size = analysis.cohort.layout.describe, analysis.aligned.shape[-1]
     rows = [
-        {"Atom": str(row["atom"])}
-        | ({"Place": describe(row["atom"])} if describe else {})
-        | {
+        {
+            "Atom": str(row["atom"]),
+            "Place": describe(row["atom"], size),
             "Moved (mm)": f"{row['position_mm']:.2f}",
             "p, position": _p(row["position_pvalue"]),
             "Widened (%)": f"{row['width_percent']:+.1f}",

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -49,17 +48,7 @@ def skeletal_cases(paths: Sequence[Path]) -> list[io.Case]:
             f"The input mixes skeletal models ({shown_name(cases[0].path)}) with other files "
             f"({others[0].name}). List the files of one kind, or give --label to fit the others."
         )
-    # Each header.xml is told apart by its folder, which is then name enough.
-    cases = [x for x in found if x in cases or x.cells or x.path in paths]
-    short = [x.cells.get("name") or _short_name(x) for x in cases]
-    distinct = len({name.casefold() for name in short}) == len(short)
-    return [replace(x, name=n) for x, n in zip(cases, short, strict=True)] if distinct else cases
-
-
-def _short_name(case: io.Case) -> str:
-    if case.path.name.lower() != "header.xml":
-        return case.name
-    return case.name.rpartition("_")[0] or case.path.resolve().parent.name
+    return [x for x in found if is_skeletal(x.path) or x.cells or x.path in paths]
 
 
 def _structure(layout: Layout) -> str:
