@@ -14,7 +14,7 @@ _SMALL = 1e-10
 
 def dot(vector_a: Array, vector_b: Array) -> Array:
     """Compute the scalar product over the first axis."""
-    return gs.sum(vector_a * vector_b, axis=0)
+    return (vector_a * vector_b).sum(0)
 
 
 def safe_sqrt(value: Array) -> Array:

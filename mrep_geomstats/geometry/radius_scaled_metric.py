@@ -25,7 +25,18 @@ class _Parts(NamedTuple):
 
 
 # By the size of an atom: the order that puts the spokes' x first, then their y and their z.
-_ROWS = {10: (0, 1, 2, 3, 4, 7, 5, 8, 6, 9), 7: (0, 1, 2, 3, 4, 5, 6)}
+_ROWS = {10: gs.array([0, 1, 2, 3, 4, 7, 5, 8, 6, 9]), 7: gs.arange(7)}
+# Likewise, the weights of the components of its hub, its radius and its spokes.
+_WEIGHTS = {
+    size: gs.array(
+        [
+            [share] * 3 + [0] * (size - 3),
+            [0] * 3 + [share] + [0] * (size - 4),
+            [0] * 4 + [1] * (size - 4),
+        ]
+    )
+    for size, share in ((10, 1.0), (7, 0.5))
+}
 
 
 def _join(hub: Array, radius: Array, spokes: Array) -> Array:
@@ -57,28 +68,33 @@ class RadiusScaledMetric(RiemannianMetric):
         Space to equip.
     """
 
-    def _split(self, *arrays: Array) -> list[_Parts]:
-        """Split arrays into parts with equally many batch axes, so that they broadcast."""
+    def _check_shapes(self, *arrays: Array) -> None:
         shape = self._space.shape
-        ndim = max(array.ndim for array in arrays)
-        parts = []
         for array in arrays:
             if tuple(array.shape[-len(shape) :]) != shape:
                 raise ValueError(
                     f"Expected an array whose shape ends in {shape}, got {tuple(array.shape)}."
                 )
+
+    def _diagonal(self, base_point: Array) -> Array:
+        """Return the weight of each ambient component, shape [..., *shape]."""
+        hub, radius, spokes = _WEIGHTS[self._space.shape[-1]]
+        weights = self._space.mean_radii[..., None] ** 2
+        return hub + weights * (radius / base_point[..., 3:4] ** 2 + spokes)
+
+    def _split(self, *arrays: Array) -> list[_Parts]:
+        """Split arrays into parts with equally many batch axes, so that they broadcast."""
+        shape = self._space.shape
+        ndim = max(array.ndim for array in arrays)
+        self._check_shapes(*arrays)
+        parts = []
+        for array in arrays:
             array = array[(None,) * (ndim - array.ndim)]
-            rows = gs.stack([array[..., row] for row in _ROWS[shape[-1]]])
-            spokes = gs.reshape(rows[4:], (3, self._space.spokes_per_atom, *rows.shape[1:]))
+            rows = array.reshape((-1, shape[-1])).T[_ROWS[shape[-1]]]
+            rows = rows.reshape((shape[-1], *array.shape[:-1]))
+            spokes = rows[4:].reshape((3, self._space.spokes_per_atom, *rows.shape[1:]))
             parts.append(_Parts(rows[:3], rows[3], spokes))
         return parts
-
-    def _total(self, position: Array, radius: Array, spokes: Array) -> Array:
-        """Weigh the three kinds of squared length, and sum them over the atoms."""
-        # A single spoke is half of the atom that has it twice.
-        each = position + self._space.mean_radii**2 * (radius + spokes[0] + spokes[-1])
-        each = each if self._space.spokes_per_atom == 2 else each / 2
-        return gs.sum(each, axis=-1) if self._space.point_ndim == 2 else each
 
     def metric_matrix(self, base_point: Array) -> Array:
         r"""Compute the diagonal matrix of the inner product of flattened ambient vectors.
@@ -95,10 +111,8 @@ class RadiusScaledMetric(RiemannianMetric):
         matrix : array-like, shape=[..., 10 * n_atoms, 10 * n_atoms]
             Inner-product matrix.
         """
-        (base,) = self._split(base_point)
-        weight, share = self._space.mean_radii**2, self._space.spokes_per_atom / 2
-        ones = gs.ones(base.spokes.shape)
-        diagonal = _join(share * ones[:, 0], share * weight / base.radius**2, weight * ones)
+        self._check_shapes(base_point)
+        diagonal = self._diagonal(base_point)
         batch_shape = get_batch_shape(self._space.point_ndim, base_point)
         diagonal = gs.reshape(diagonal, (*batch_shape, -1, 1))
         return diagonal * gs.eye(diagonal.shape[-2])
@@ -118,12 +132,9 @@ class RadiusScaledMetric(RiemannianMetric):
         inner_product : array-like, shape=[...]
             Inner product, in squared units of length.
         """
-        a, b, base = self._split(tangent_vec_a, tangent_vec_b, base_point)
-        return self._total(
-            _sphere.dot(a.hub, b.hub),
-            a.radius * b.radius / base.radius**2,
-            _sphere.dot(a.spokes, b.spokes),
-        )
+        self._check_shapes(tangent_vec_a, tangent_vec_b, base_point)
+        products = tangent_vec_a * tangent_vec_b * self._diagonal(base_point)
+        return products.sum(tuple(range(-self._space.point_ndim, 0)))
 
     def norm(self, vector: Array, base_point: Array) -> Array:
         """Compute the norm of a tangent vector. Its gradient at zero is taken to be zero.
@@ -212,12 +223,12 @@ class RadiusScaledMetric(RiemannianMetric):
             Squared distance.
         """
         a, b = self._split(point_a, point_b)
-        shift = a.hub - b.hub
-        return self._total(
-            _sphere.dot(shift, shift),
-            gs.log(a.radius / b.radius) ** 2,
-            _sphere.squared_dist(a.spokes, b.spokes),
-        )
+        shift, turns = a.hub - b.hub, _sphere.squared_dist(a.spokes, b.spokes)
+        # A single spoke is half of the atom that has it twice.
+        angular = gs.log(a.radius / b.radius) ** 2 + turns[0] + turns[-1]
+        each = _sphere.dot(shift, shift) + self._space.mean_radii**2 * angular
+        each = each if self._space.spokes_per_atom == 2 else each / 2
+        return gs.sum(each, axis=-1) if self._space.point_ndim == 2 else each
 
     def dist(self, point_a: Array, point_b: Array) -> Array:
         """Compute the geodesic distance. Its gradient at zero is taken to be zero.
@@ -253,7 +264,7 @@ class RadiusScaledMetric(RiemannianMetric):
         n_samples = batch_shape[-1]
         if len(batch_shape) > 1:
             return gs.stack([self.dist_pairwise(group) for group in points])
-        self._split(points[:1])  # checks the shape
+        self._check_shapes(points)
         radii = gs.reshape(self._space.mean_radii, (-1, 1))
         hubs, lengths, spokes = split_atoms(gs.reshape(points, (n_samples, -1, points.shape[-1])))
         flat = gs.concatenate([hubs, radii * gs.log(lengths[..., None])], axis=-1)
