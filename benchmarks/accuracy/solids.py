@@ -1,7 +1,7 @@
 """The accuracy figures of docs/solids.md.
 
 python -m benchmarks.accuracy.solids              the simulated examples
-python -m benchmarks.accuracy.solids COHORT.npz   the first 10 m-reps of a cohort, as solids
+python -m benchmarks.accuracy.solids COHORT.npz   fitted m-reps, as solids
 """
 
 import sys
@@ -9,10 +9,9 @@ import sys
 import numpy as np
 
 from mrep_geomstats import io
-from mrep_geomstats.geometry import MReps
-from mrep_geomstats.geometry.solid_shapes import SolidShapes
+from mrep_geomstats.geometry import MReps, SolidShapes
 from mrep_geomstats.learning import PGA, MRepAlignment
-from mrep_geomstats.surface.solid import implied_solid
+from mrep_geomstats.surface import implied_solid, implied_surface
 from tests import solids
 
 TIMES = np.linspace(0, 1, 200)
@@ -58,8 +57,17 @@ def examples():
         print(f"{n_steps} steps: length {path.length:.5f}, speed {path.unevenness:.1e}")
 
 
+def meshing(path):
+    """Mesh all fitted m-reps, and measure how far that moves their surfaces."""
+    fits = io.load(path)
+    X, _ = implied_solid(fits.points, fits.lattice)
+    surfaces = np.array([implied_surface(m, fits.lattice, 2).vertices for m in fits.points])
+    moves = np.linalg.norm(X[:, : surfaces.shape[1]] - surfaces, axis=-1)
+    print(f"{len(X)} valid solids; the surface moves by at most {moves.max():.3f}", flush=True)
+
+
 def cohort(path):
-    """Measure a geodesic, the mean and the first mode of fitted m-reps."""
+    """Measure a geodesic, the mean and the first mode of the first 10 fitted m-reps."""
     fits = io.load(path)[:10]
     models = MRepAlignment(MReps(fits.lattice.n_atoms)).fit_transform(fits.points)
     X, cells = implied_solid(models, fits.lattice)
@@ -78,4 +86,8 @@ def cohort(path):
 
 
 if __name__ == "__main__":
-    cohort(sys.argv[1]) if sys.argv[1:] else examples()
+    if sys.argv[1:]:
+        meshing(sys.argv[1])
+        cohort(sys.argv[1])
+    else:
+        examples()

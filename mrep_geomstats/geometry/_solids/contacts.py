@@ -173,8 +173,9 @@ class Contacts:
         return np.add.outer(size * np.array(frames), keys % size).ravel()
 
     def repulsion(self, frames: NDArray, pairs: Pairs) -> tuple[NDArray, sparse.csr_array]:
-        r"""Sum :math:`-(1 - s)^2 \log s` over each element's pairs with s = distance / reach < 1.
+        r"""Sum :math:`-c (1 - s)^2 \log s` over each element's pairs with s = distance / reach < 1.
 
+        Here c is the pair's reach as a share of the largest, so that all pairs are equally stiff.
         The distance between two edges has a kink where they are parallel, so their term is
         weighed by the squared sine of their angle. Parallel edges that touch do so at a vertex.
 
@@ -191,8 +192,8 @@ class Contacts:
         s = np.sqrt(dot(nearest, nearest)).clip(1e-100) / pairs.reaches
         on = s < 1
         s, polygons, edges = s[on], polygons[..., on], pairs.are_edges[on]
-        terms = -((1 - s) ** 2) * np.log(s)
-        slopes = (1 - s) * (2 * np.log(s) - (1 - s) / s) / (s * pairs.reaches[on] ** 2)
+        terms = -pairs.reaches[on] / self.reach * (1 - s) ** 2 * np.log(s)
+        slopes = (1 - s) * (2 * np.log(s) - (1 - s) / s) / (s * pairs.reaches[on] * self.reach)
         gradients = slopes * nearest[:, None, on] * weights[:, on]
         if edges.any():
             sines, by_corner = _crosswise(polygons[..., edges])
