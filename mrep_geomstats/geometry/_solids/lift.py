@@ -15,8 +15,11 @@ from mrep_geomstats.geometry.crossings import cross, dot, face_normals, gather
 Block = tuple[NDArray, NDArray, NDArray]
 
 
-class Degenerate(ArithmeticError):
-    """A cell is flat or inside out, so that the shape has no coordinates."""
+class Degenerate(ValueError):
+    """A shape is too near the edge of the space to compute with. The solvers step back from it."""
+
+    def __str__(self) -> str:
+        return "A cell is too nearly flat, or a contact too close, for double precision."
 
 
 def factorise(matrix: sparse.sparray) -> SuperLU:
