@@ -102,6 +102,15 @@ def read_salt(path: PathLike) -> Cohort:
         return Cohort.from_sreps([model_name(path)], lattice, [spokes])
 
 
+def _element(tag: str, content: object) -> ElementTree.Element:
+    element = ElementTree.Element(tag)
+    if isinstance(content, dict):
+        element.extend([_element(*child) for child in content.items()])
+    else:
+        element.text = str(content)
+    return element
+
+
 def encode_salt(case: Cohort, name: str) -> dict[str, bytes]:
     """Return, by name, the files of a cohort's first case, which has one figure."""
     (figure,), (spokes,) = case.layout.figures, case.layout.spokes(case.world_spokes())
@@ -114,16 +123,9 @@ def encode_salt(case: Cohort, name: str) -> dict[str, bytes]:
         arrays = {"spokeLength": side[:, 3], "spokeDirection": side[:, 4:]}
         files[file] = encode_cells(".vtp", side[:, :3], arrays, **joints)
 
-    root = ElementTree.Element("s-rep")
-    entries = {"nRows": lattice.n_rows, "nCols": lattice.n_columns, "meshType": "Quad"}
-    entries |= {"color": "", "isMean": False, "meanStatPath": ""}
-    entries |= {f"{side}Spoke": file for side, file in zip(SIDES, names, strict=True)}
-    for tag, value in entries.items():
-        element = ElementTree.SubElement(root, tag)
-        element.text = str(value)
-        for colour, level in (
-            {"red": "0", "green": "0.5", "blue": "0"}.items() if tag == "color" else ()
-        ):
-            ElementTree.SubElement(element, colour).text = level
+    header = {"nRows": lattice.n_rows, "nCols": lattice.n_columns, "meshType": "Quad"}
+    header |= {"color": {"red": 0, "green": 0.5, "blue": 0}, "isMean": False, "meanStatPath": ""}
+    header |= {f"{side}Spoke": file for side, file in zip(SIDES, names, strict=True)}
+    root = _element("s-rep", header)
     ElementTree.indent(root)
     return files | {name: ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"}

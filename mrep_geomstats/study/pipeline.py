@@ -8,10 +8,10 @@ from typing import Any
 from mrep_geomstats import io
 from mrep_geomstats.fitting import MRepFitter, SceneFitter, SceneTemplate, Template
 from mrep_geomstats.fitting.jobs import Jobs, Progress
-from mrep_geomstats.fitting.labels import Label
+from mrep_geomstats.fitting.labels import Label, parse_label
 from mrep_geomstats.io.checkpoints import Checkpoints
 from mrep_geomstats.io.files import PathLike, split_name
-from mrep_geomstats.io.inputs import match_rows
+from mrep_geomstats.io.inputs import match_rows, read_mirror
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.io.tables import TABLE_ENDINGS
 from mrep_geomstats.study import groups, page, report, results, scene_report
@@ -39,10 +39,10 @@ def _as_template(source: object) -> Any:
     raise ValueError("A template is a cohort.npz, a model.npz or an m-rep, not a segmentation.")
 
 
-def _nothing_fitted(failures: dict[str, str], verb: str = "fitted") -> ValueError:
+def _with_failures(message: str, failures: Mapping[str, str]) -> ValueError:
     lines = [f"  {name}: {cause}" for name, cause in list(failures.items())[:10]]
     more = [f"  and {len(failures) - 10} more"] if len(failures) > 10 else []
-    return ValueError("\n".join([f"No case could be {verb}.", *lines, *more]))
+    return ValueError("\n".join([message, *lines, *more]))
 
 
 def analyze(
@@ -114,8 +114,10 @@ def analyze(
     several = bool(len(scene) or protrusions or indentations)
     to_fit = several or label is not None or lattice is not None or template is not None
     if any(split_name(path)[1] == ".npz" for path in paths):
-        if to_fit:
-            raise ValueError("A cohort is already fitted: it takes no label, lattice or template.")
+        if to_fit or mirror != "auto":
+            raise ValueError(
+                "A cohort is already fitted: it takes no label, lattice, template or mirror."
+            )
         return _reanalyze(paths, folder, question, scaling, description, jobs)
 
     given, options = _as_template(template), (mirror, tolerance, n_jobs, progress)
@@ -129,11 +131,13 @@ def analyze(
     skeletal = [] if to_fit else skeletal_cases(paths)
     cases = skeletal or io.find_cases(paths)
     rows = {case.name: case.cells for case in cases}
+    _check_labels(cases, label)
     if question.columns:
         groups.check_design(Design.read(rows, question))
     if folder:
         _check_folder(folder, list(rows), question, layout if isinstance(layout, Layout) else None)
         folder.check_spared(case.path for case in cases)
+        _check_template_spared(template, folder, list(rows))
 
     kept = Checkpoints(folder.records / "fits" if folder and not skeletal else None)
     readers: dict[str, Reader] = {}
@@ -147,7 +151,7 @@ def analyze(
         cohort = results.cohort_of(fits, learned, description) if learned and fits else None
         readers = {case.name: reader(case, fitter) for case in cases}
     if cohort is None:
-        raise _nothing_fitted(failures, "read" if skeletal else "fitted")
+        raise _with_failures(f"No case could be {'read' if skeletal else 'fitted'}.", failures)
     analysis = Analysis.of(cohort, failures, scaling)
     analysis.lattice_errors = lattice_errors
     _ask(analysis, question, rows, {})
@@ -157,6 +161,29 @@ def analyze(
         _publish(analysis, folder, readers, jobs)
         kept.remove_unused()
     return analysis
+
+
+def _check_labels(cases: Sequence[io.Case], label: Label) -> None:
+    """Refuse a label that a table would override in every row: its column may mean a class."""
+    own = {case.label for case in cases}
+    if label is not None and None not in own and own != {parse_label(label)}:
+        raise ValueError(
+            f"The label {label} was asked for, but the table's label column gives every case a "
+            "voxel value of its own. Leave the option out, or rename the column."
+        )
+
+
+def _check_template_spared(template: object, folder: OutputFolder, names: Sequence[str]) -> None:
+    """Refuse to replace the study that cases are to join, unless it is listed again with them."""
+    study = folder.path / "cohort.npz"
+    if not isinstance(template, str | os.PathLike) or not study.is_file():
+        return
+    inside = Path(template).resolve().parent == folder.path.resolve()
+    if inside and (dropped := set(io.load(study).names) - set(names)):
+        raise ValueError(
+            f"This would replace the study in {folder.path}, and drop {len(dropped)} of its cases. "
+            "List the old cases with the new ones, or choose another output folder."
+        )
 
 
 def _check_folder(
@@ -177,7 +204,10 @@ def _ask(
     """Give an analysis its findings, and its cohort the columns that they rest on."""
     if question.columns:
         usable = {name: rows[name] for name in analysis.cohort.names if name not in unmatched}
-        design = Design.read(usable, question)
+        try:
+            design = Design.read(usable, question)
+        except ValueError as error:
+            raise _with_failures(str(error), analysis.failures) from error
         design.left_out.update(unmatched)
         analysis.findings = groups.answer(analysis, design)
         analysis.object_pvalues = scene_report.compare_objects(analysis, design)
@@ -207,7 +237,10 @@ def _reanalyze(
         raise ValueError("Give one cohort.npz, and beside it only tables.")
     cohort.description = description or cohort.description
     rows = {
-        name: {key: str(values[index]) for key, values in cohort.columns.items()}
+        name: {
+            key.removesuffix(results.CLASH): str(values[index])
+            for key, values in cohort.columns.items()
+        }
         for index, name in enumerate(cohort.names)
     }
     unmatched: dict[str, str] = {}
@@ -218,6 +251,12 @@ def _reanalyze(
                 f"No row of the table matches a case of {source.name}, whose names are like "
                 f"{cohort.names[0]!r}."
             )
+        for name, mirrored in zip(cohort.names, cohort.mirrored, strict=True):
+            if read_mirror(matched.get(name, {})) not in (None, mirrored):
+                raise ValueError(
+                    f"The table's mirror column disagrees with how {name} was fitted. "
+                    "To change a side, analyse the segmentations again."
+                )
         rows = {name: rows[name] | matched.get(name, {}) for name in rows}
         unmatched = {name: "the table has no row for it" for name in rows if name not in matched}
         unmatched |= dict.fromkeys(strangers, "the cohort has no case of this name")

@@ -24,6 +24,9 @@ QUALITY = {
     "max_distance_mm": "max_distance",
     "volume_mm3": "volume",
 }
+_OWN_COLUMNS = "notes", "status", "valid", "mirrored", "outlier", "error"
+#: Follows the heading of a user's column that would be taken for one of ours.
+CLASH = " (table)"
 
 
 def surface_file(name: str, suffix: str = "") -> str:
@@ -50,20 +53,11 @@ def keep_columns(
     cohort: Cohort, rows: Mapping[str, Mapping[str, str]], keys: Sequence[str]
 ) -> None:
     """Store with a cohort the columns that were asked about. The rest of a table may be private."""
-    reserved = {
-        *QUALITY,
-        "notes",
-        "name",
-        "path",
-        "status",
-        "valid",
-        "mirrored",
-        "outlier",
-        "error",
-    }
     for key in keys:
-        if key not in reserved and not key.startswith(("dice_", "volume_mm3_", "overlap_p")):
-            cohort.columns[key] = np.array([rows[name].get(key, "") for name in cohort.names])
+        taken = key in _OWN_COLUMNS or key.startswith(("dice_", "volume_mm3_", "overlap_p"))
+        if key not in (*QUALITY, "name", "path"):
+            cells = [rows[name].get(key, "") for name in cohort.names]
+            cohort.columns[key + CLASH * taken] = np.array(cells)
 
 
 def fit_rows(analysis: Analysis, names: Sequence[str]) -> Iterator[dict[str, object]]:
