@@ -117,7 +117,7 @@ def test_broken_json_gives_its_line_or_key(tmp_path, old, new, message):
     ("old", "new", "message"),
     [
         ("<nRows>3", "<nRows>4", "up.vtp has 24 points"),
-        ("down.vtp", "gone.vtp", "no file gone.vtp"),
+        ("down.vtp", "gone.vtp", "no file .*gone.vtp"),
         ("crest.vtp", "", "<crestSpoke> is missing"),
         ("</nCols>", "", r"not XML.*line \d+"),
     ],
