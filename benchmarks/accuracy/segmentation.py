@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from mrep_geomstats import io
+from mrep_geomstats.fitting import MRepFitter
 from mrep_geomstats.segmentation import MRepSegmenter
 from mrep_geomstats.surface import find_faults
 
@@ -31,17 +32,18 @@ def noisy(image: tuple, seed: int) -> tuple:
     return values + np.random.default_rng(seed).normal(0, values.std(), values.shape), affine
 
 
-def measure(segmenter: MRepSegmenter, images: list, labels: list) -> list[tuple]:
-    """List each case's Dice, and whether it is valid and is flagged. A refusal has Dice 0."""
+def measure(segmenter: MRepSegmenter, images: list, labels: list, fits: np.ndarray) -> list[tuple]:
+    """List each case's Dice (0 if refused), validity, flag, and hubs' distance from its fit's."""
     rows = []
-    for result, (values, _) in zip(segmenter.segment_each(images), labels, strict=True):
+    for result, (values, _), fit in zip(segmenter.segment_each(images), labels, fits, strict=True):
         if isinstance(result, ValueError):
-            rows.append((0.0, False, True))
+            rows.append((0.0, False, True, np.nan))
         else:
             mask, truth = result.mask, values > 0
             valid = not find_faults(result.world_point, segmenter.lattice_)
             dice = 2 * np.sum(mask & truth) / (mask.sum() + truth.sum())
-            rows.append((dice, valid, bool(result.doubts)))
+            gap = np.linalg.norm((result.point - fit)[:, :3], axis=1).mean()
+            rows.append((dice, valid, bool(result.doubts), gap))
     return rows
 
 
@@ -60,8 +62,10 @@ def main() -> None:
     def read(kind: str, indices: np.ndarray) -> list:
         return [io.load(options.data / kind / names[index]) for index in indices]
 
-    print("| training cases | images | model | cases | mean Dice | least | valid | flagged |")
-    print("|---|---|---|--:|--:|--:|--:|--:|")
+    print(
+        "| training cases | images | model | cases | mean Dice | least | valid | flagged | hubs |"
+    )
+    print("|---|---|---|--:|--:|--:|--:|--:|--:|")
     for size in ("all", "10"):
         results = defaultdict(list)
         for fold in options.folds:
@@ -73,12 +77,15 @@ def main() -> None:
                 io.save(segmenter.fit(read("images", train), read("labels", train)), path)
             segmenter = io.load(path).set_params(n_jobs=options.jobs)
             clean, labels = read("images", test), read("labels", test)
+            fits = MRepFitter(label="1+2", template=segmenter.template_).fit_transform(labels)
             for kind, images in {"clean": clean, "noisy": list(map(noisy, clean, test))}.items():
                 for name, variant in VARIANTS.items():
-                    results[kind, name] += measure(segmenter.set_params(**variant), images, labels)
+                    segmenter.set_params(**variant)
+                    results[kind, name] += measure(segmenter, images, labels, fits)
         for (kind, name), rows in results.items():
-            dice, valid, flagged = np.transpose(rows)
+            dice, valid, flagged, gaps = np.transpose(rows)
             figures = f"{dice.mean():.3f} | {dice.min():.3f} | {valid.sum():g} | {flagged.sum():g}"
+            figures += f" | {np.nanmean(gaps):.2f} mm"
             print(f"| {size} | {kind} | {name} | {len(rows)} | {figures} |", flush=True)
 
 

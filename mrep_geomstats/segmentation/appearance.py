@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from mrep_geomstats.learning.procrustes import nearest_rotation
 from mrep_geomstats.segmentation.image import Image, scale_of
 from mrep_geomstats.segmentation.posterior import Posterior
-from mrep_geomstats.segmentation.search import LEANS, TILTS, TURNS, Search, same_place
+from mrep_geomstats.segmentation.search import LEANS, TILTS, TURNS, Search, same_place, same_way
 
 # Shares of the training cases' median match: a sure find, and the least that is a find at all.
 SURE, PRESENT = 0.75, 0.55
 # Networks that were trained apart agree on the object, even an unusual one, and on little else.
-# With this consensus, a faint match is a sure find too.
+# With this consensus, a faint match is a sure find too, if it has a usual size and orientation.
 CONSENSUS, FAINT = 0.92, 0.3
-SIZES = 0.65, 1.5  # the least and the most size of a find, beside the training cases' extremes
+# Factors beyond the training cases' least and most size: of a usual find, and of any.
+USUAL_SIZE, ANY_SIZE = 1.15, 1.5
 CONTENDING = 0.85  # places whose correlation is within this share of the best are looked at
 CLEAR = 0.1  # difference between two strengths that decides between them
 FEW_CELLS = 60_000  # a search of no more cells can afford every orientation
@@ -102,6 +103,14 @@ class Appearance:
             sizes=np.percentile(scales, [0, 50, 100]),
         )
 
+    def has_size(self, pose: NDArray, factor: float = USUAL_SIZE) -> bool:
+        """Tell whether a pose's scale is within a factor of the training cases' range."""
+        return bool(self.sizes[0] / factor < scale_of(pose) < self.sizes[2] * factor)
+
+    def _is_usual(self, pose: NDArray) -> bool:
+        ways = self.orientation, _MIRROR @ self.orientation
+        return self.has_size(pose) and any(same_way(pose[:3, :3], way) for way in ways)
+
     def _look(
         self, image: Image, posterior: Posterior, search: Search, turns: NDArray
     ) -> list[Find]:
@@ -110,10 +119,10 @@ class Appearance:
         for score, start in candidates:
             if score >= CONTENDING * candidates[0].correlation:
                 pose, profiles, consensus = posterior.settle(image, start)
-                if SIZES[0] * self.sizes[0] < scale_of(pose) < SIZES[1] * self.sizes[2]:
+                if self.has_size(pose, ANY_SIZE):
                     match = correlation(profiles, self.profiles)
                     strength = match / self.usual_match
-                    if consensus >= CONSENSUS and strength >= FAINT:
+                    if consensus >= CONSENSUS and strength >= FAINT and self._is_usual(pose):
                         strength = max(strength, SURE)
                     finds.append(Find(pose, match, consensus, strength))
         return finds

@@ -10,14 +10,13 @@ from scipy.special import chdtri
 
 from mrep_geomstats.geometry import reflect
 from mrep_geomstats.segmentation.appearance import SURE, Appearance, Find
-from mrep_geomstats.segmentation.image import Image, as_image, scale_of
+from mrep_geomstats.segmentation.image import Image, as_image
 from mrep_geomstats.segmentation.posterior import Posterior
 from mrep_geomstats.surface import Mesh, rasterise
 
 UNCERTAIN = 1.4  # times the usual 1 - agreement
 DISCORD = 0.9  # consensus of the networks under which they are in doubt
 RARE = 1e-4  # chance of a larger Mahalanobis distance, under the prior
-ODD_SIZE = 1.15  # factor beyond the least and the most size in training
 OUTSIDE = 0.02  # share of the surface that may lie beyond the image
 
 
@@ -77,7 +76,6 @@ class Knowledge(NamedTuple):
 
 
 def _doubts(known: Knowledge, find: Find, agreement: float, scores: NDArray) -> Iterator[str]:
-    least, _, most = known.appearance.sizes
     if find.match < SURE * known.appearance.usual_match:
         yield "looks unlike the training images"
     if find.contested:
@@ -86,7 +84,7 @@ def _doubts(known: Knowledge, find: Find, agreement: float, scores: NDArray) -> 
         yield "the image leaves the boundary uncertain"
     if len(scores) and scores @ scores > chdtri(len(scores), RARE):
         yield "unusual shape"
-    if not least / ODD_SIZE < scale_of(find.pose) < most * ODD_SIZE:
+    if not known.appearance.has_size(find.pose):
         yield "unusual size"
 
 

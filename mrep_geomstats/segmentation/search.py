@@ -62,7 +62,7 @@ class Search:
             low, high = np.maximum(low, point - reach.max()), np.minimum(high, point + reach.max())
             image = image.around(point + 2 * reach.max() * (2 * CORNERS - 1))
         counts = np.maximum(np.ceil((high - low) / step - 1e-3), 1)
-        if counts.prod() > MAX_CELLS:
+        if np.prod(counts + 2 * half) > MAX_CELLS:
             size = " x ".join(f"{side:.4g}" for side in high - low)
             raise ValueError(
                 f"the image spans {size} mm, too much to search: check its voxel size, or give a "
@@ -142,6 +142,12 @@ def same_place(pose_a: NDArray, pose_b: NDArray) -> bool:
     return bool(np.linalg.norm(pose_a[:3, 3] - pose_b[:3, 3]) < scale_of(pose_a))
 
 
+def same_way(linear_a: NDArray, linear_b: NDArray) -> bool:
+    """Tell whether two scaled rotations [3, 3] are under 45 degrees apart."""
+    return bool(
+        np.vdot(linear_a, linear_b) > (1 + 2**0.5) * scale_of(linear_a) * scale_of(linear_b)
+    )
+
+
 def _alike(pose_a: NDArray, pose_b: NDArray) -> bool:
-    trace = np.vdot(pose_a[:3, :3], pose_b[:3, :3]) / scale_of(pose_a) ** 2
-    return same_place(pose_a, pose_b) and trace > 2.4  # turned by under 45 degrees
+    return same_place(pose_a, pose_b) and same_way(pose_a[:3, :3], pose_b[:3, :3])
