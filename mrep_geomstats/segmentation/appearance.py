@@ -17,7 +17,7 @@ SURE, PRESENT = 0.75, 0.55
 # Networks that were trained apart agree on the object, even an unusual one, and on little else.
 # With this consensus, a faint match is a sure find too, if it has a usual size and orientation.
 CONSENSUS, FAINT = 0.92, 0.3
-# Factors beyond the training cases' least and most size: of a usual find, and of any.
+# Factors beyond the training cases' least and most size: of a usual find, and of a sure one.
 USUAL_SIZE, ANY_SIZE = 1.15, 1.5
 CONTENDING = 0.85  # places whose correlation is within this share of the best are looked at
 CLEAR = 0.1  # difference between two strengths that decides between them
@@ -124,7 +124,8 @@ class Appearance:
                     strength = match / self.usual_match
                     if consensus >= CONSENSUS and strength >= FAINT and self._is_usual(pose):
                         strength = max(strength, SURE)
-                    finds.append(Find(pose, match, consensus, strength))
+                    if strength >= SURE or self.has_size(pose):
+                        finds.append(Find(pose, match, consensus, strength))
         return finds
 
     def locate(self, image: Image, posterior: Posterior, point: NDArray | None = None) -> Find:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -122,7 +123,8 @@ def _points(cases: Sequence[io.Case]) -> dict[str, list[float]]:
     """Read the points that tables give, by name."""
     cells = {}
     for case in cases:
-        row = {f"{case.name}, {key}": case.cells.get(key, "") for key in POINT_COLUMNS}
+        headed = {re.sub(r"[\W_]+", "_", key): cell for key, cell in case.cells.items()}
+        row = {f"{case.name}, {key}": headed.get(key, "") for key in POINT_COLUMNS}
         missing = [is_missing(cell) for cell in row.values()]
         if any(missing) and not all(missing):
             raise ValueError(f"The point of {case.name} needs all of {', '.join(POINT_COLUMNS)}.")
