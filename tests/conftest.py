@@ -6,7 +6,11 @@ import matplotlib
 import pytest
 from geomstats.test.conf import pytest_collection_modifyitems  # noqa: F401
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
+# The tests run side by side, and their matrices are small.
+os.environ["OMP_NUM_THREADS"] = "1"
+threadpool_limits(1)
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -60,6 +60,8 @@ def organs() -> None:
     """Fit other objects, on the lattices that they call for."""
     for name, label in ORGANS.items():
         _report(name, _read("subcortical", label), "auto")
+    _report("SynthSeg's hippocampus", _read("subcortical", 17), "3x8")
+    _report("SynthSeg's hippocampus", _read("subcortical", 17), "auto")
     _report("simulated kidney", [Segmentation.from_mask(*kidney(k)) for k in range(12)], "auto")
 
 

@@ -47,7 +47,7 @@ def add_parsers(subparsers: Any) -> None:
 
 
 def _morph(options: argparse.Namespace) -> int:
-    from mrep_geomstats.study.morph import morph
+    from mrep_geomstats.study.morphing import morph
 
     result = morph(
         options.a,

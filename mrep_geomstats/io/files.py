@@ -8,6 +8,9 @@ from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 
+# Messages end up in reports, so they name no folder.
+_NO_FOLDER = ", nor its folder (the paths in a table are relative to the table)"
+
 
 def split_name(path: PathLike) -> tuple[str, str]:
     """Split a file's name into its stem and its lower-case ending, such as ``.nii.gz``."""
@@ -32,7 +35,9 @@ def write_atomically(path: PathLike, content: bytes) -> None:
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Turn whatever a library raises on a bad file into a ValueError."""
     if not path.is_file():
-        raise ValueError(f"there is no file {path.name}")
+        raise ValueError(
+            f"there is no file {path.name}" + ("" if path.parent.is_dir() else _NO_FOLDER)
+        )
     try:
         yield
     except PermissionError as error:

@@ -16,7 +16,7 @@ IMAGE_ENDINGS = (".nii", ".nii.gz", ".mgz", ".mgh", *NRRD_ENDINGS)
 #: Four times a whole-body CT of 512 x 512 x 2048.
 MAX_VOXELS = 2**31
 
-_MILLIMETRES = {"meter": 1e3, "m": 1e3, "cm": 10, "micron": 1e-3, "microns": 1e-3, "um": 1e-3}
+_MILLIMETRES = {"m": 1e3, "cm": 10, "micron": 1e-3, "microns": 1e-3, "um": 1e-3}
 _NRRD_SPACES = {
     ("right-anterior-superior", "ras", "scanner-xyz", "3d-right-handed"): (1, 1, 1),
     ("left-anterior-superior", "las"): (-1, 1, 1),
@@ -93,7 +93,7 @@ def read_image(path: PathLike) -> tuple[NDArray, NDArray]:
     with reading(path, "a NIfTI or MGZ image"):
         affine = np.array(image.affine, dtype=float)
         if isinstance(image.header, nib.Nifti1Header):
-            affine[:3] *= _MILLIMETRES.get(image.header.get_xyzt_units()[0], 1)
+            affine[:3] *= {1: 1e3, 3: 1e-3}.get(int(image.header["xyzt_units"]) & 7, 1)  # m, µm
         return np.asanyarray(image.dataobj), affine
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -83,18 +83,32 @@ def locate(folder: Path, cell: str) -> Path:
     return next(filter(os.path.exists, paths), paths[1])
 
 
+def read_mirror(cells: Mapping[str, str]) -> bool | None:
+    """Read whether a row asks for its case to be mirrored."""
+    if (answer := cells.get("mirror", "").casefold()) not in _ANSWERS:
+        raise ValueError(f"mirror must be yes, no or empty, got {cells['mirror']!r}")
+    return _ANSWERS[answer]
+
+
+def _read_label(cells: Mapping[str, str], needed: bool) -> tuple[int, ...] | None:
+    try:
+        return parse_label(cells.get("label") or None)
+    except ValueError as error:
+        if needed:
+            raise ValueError(f"{error}. If the column holds no voxel values, rename it") from error
+        return None
+
+
 def _rows(table: Path, keys: Sequence[str] = ("path",)) -> Iterator[Case]:
     for line, cells in read_table(table, keys):
         try:
             if not any(map(cells.get, keys)):
                 raise ValueError(f"the {' or '.join(keys)} is empty")
-            if (mirror := cells.get("mirror", "").casefold()) not in _ANSWERS:
-                raise ValueError(f"mirror must be yes, no or empty, got {cells['mirror']!r}")
-            label = parse_label(cells.get("label") or None)
+            mirror, label = read_mirror(cells), _read_label(cells, needed="name" not in keys)
         except ValueError as error:
             raise ValueError(f"{table.name}, line {line}: {error}.") from error
         path = locate(table.parent, cells.get("path", ""))
-        yield Case(cells.get("name", ""), path, label, _ANSWERS[mirror], cells)
+        yield Case(cells.get("name", ""), path, label, mirror, cells)
 
 
 def _name(cases: list[Case]) -> list[Case]:
@@ -138,6 +152,7 @@ def match_rows(
         CSV tables with a ``name`` or a ``path`` column.
     names : sequence of str
         Names of the cases. A row may spell one in another case, or with its file's ending.
+        Failing that, its file's name is tried.
 
     Returns
     -------
@@ -153,6 +168,8 @@ def match_rows(
             case.name,
             case.name.removeprefix("'"),
             *[stem] * (ending in SEGMENTATION_ENDINGS + SKELETAL_ENDINGS),
+            f"{case.name}_{'+'.join(map(str, case.label or ()))}",
+            *[model_name(case.path)] * bool(case.cells.get("path")),
         ]
         name = next((known[key] for key in map(_key, spellings) if key in known), None)
         if name in rows:

@@ -2,7 +2,7 @@
 
 from mrep_geomstats.study.analysis import Analysis
 from mrep_geomstats.study.conversion import convert
-from mrep_geomstats.study.morph import Morph, morph
+from mrep_geomstats.study.morphing import Morph, morph
 from mrep_geomstats.study.pipeline import analyze
 from mrep_geomstats.study.report import summary
 from mrep_geomstats.study.segment_training import Training, train

@@ -162,8 +162,8 @@ class Design:
         if len(levels) != 2:
             raise ValueError(
                 f"The column {self.question.group!r} must hold two groups, but the usable cases "
-                f"have {len(levels)}: {_listed(levels) or 'none'}. A case with an empty cell is "
-                "left out."
+                f"have {len(levels)}: {_listed(levels) or 'none'}. A cell that is empty, or holds "
+                "a mark such as NA, - or ?, counts as missing."
             )
         names = [self.names[index] for index in np.argsort(codes, kind="stable")]
         return replace(self, names=names, levels=levels, n_first=int(np.sum(codes == 0)))

@@ -130,6 +130,8 @@ def check_design(design: Design) -> None:
             own_part(np.ones(n), nuisance_basis(columns[n:] - columns[:n], intercept=False))
         else:
             own_part(1.0 * design.second, nuisance_basis(columns))
+    elif all(covariate.levels for covariate in design.covariates):
+        raise ValueError("Categories alone give no trend. To compare two, name them as the group.")
 
 
 def _log_sizes(analysis: "Analysis") -> Mapping[str, NDArray]:

@@ -260,7 +260,7 @@ def _reanalyze(
         rows = {name: rows[name] | matched.get(name, {}) for name in rows}
         unmatched = {name: "the table has no row for it" for name in rows if name not in matched}
         unmatched |= dict.fromkeys(strangers, "the cohort has no case of this name")
-    elif absent := [key for key in question.columns if key not in cohort.columns]:
+    elif absent := [key for key in question.columns if key not in rows[cohort.names[0]]]:
         raise ValueError(
             f"{source.name} has no column {absent[0]!r}. Give a table after it, with that column "
             "and a name or path column."

@@ -1,7 +1,7 @@
 """The smooth boundary that an m-rep implies."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -167,7 +167,7 @@ def implied_surface(model: NDArray, lattice: LatticeLike, subdivisions: int = 3)
         The first vertices are the tips of the spokes 0, of the spokes 1, and the crest points.
     """
     if hasattr(lattice, "surface"):  # a Layout of several figures
-        return lattice.surface(model, subdivisions)
+        return cast(Any, lattice).surface(model, subdivisions)
     model, lattice = check_model(model, lattice)
     return surface_through(*cage_of(lattice).knots(model), lattice, subdivisions)
 

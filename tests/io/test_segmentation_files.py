@@ -110,6 +110,12 @@ def test_truncated_images_are_refused(name, share, tmp_path):
         io.read_segmentation(path)
 
 
+def test_a_comment_outside_utf_8_is_no_damage(tmp_path):
+    text = trimesh.creation.box().export(file_type="obj")
+    (tmp_path / "a.obj").write_bytes(f"# Größe geprüft\n{text}".encode("latin-1"))
+    assert io.load(tmp_path / "a.obj").volume == pytest.approx(1)
+
+
 def test_a_huge_image_is_refused_from_its_header(tmp_path):
     header = nib.Nifti1Header()
     header.set_data_shape((4000, 4000, 4000))

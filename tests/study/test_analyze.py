@@ -94,7 +94,9 @@ def test_changed_input_and_options_are_fitted_again_and_new_cases_join(done, aga
     folder, calls = again
     write(folder / "in/a.nii.gz", *banana(3))
     (folder / "in/e.nii.gz").unlink()
-    joined = study.analyze(folder / "in", folder / "out", template=folder / "out/cohort.npz")
+    with pytest.raises(ValueError, match="drop 1 of its cases"):
+        study.analyze(folder / "in", folder / "out", template=folder / "out/cohort.npz")
+    joined = study.analyze(folder / "in", folder / "out", template=done[0] / "out/cohort.npz")
     assert len(calls) <= 1
     assert farthest(joined.cohort["a"].world_points, done[1].cohort["e"].world_points) < 1e-9
     assert not (folder / "out/surfaces/e.ply").exists()
@@ -109,6 +111,37 @@ def test_somebody_elses_file_stops_the_run_before_any_work(again):
     with pytest.raises(ValueError, match=r"report\.html is in the way"):
         study.analyze(folder / "in", folder / "in")
     assert (calls, (folder / "in/report.html").read_text()) == ([], "mine")
+
+
+@pytest.mark.parametrize(
+    ("table", "stored", "options", "cause"),
+    [
+        ("path,label\nin/a.nii.gz,1\nin/e.nii.gz,2", False, {"label": "1+2"}, "rename the column"),
+        ("path,mirror\nin/a.nii.gz,yes", True, {}, "disagrees with how a was fitted"),
+        (
+            "path,dx\nin/a.nii.gz,x\nin/e.nii.gz,x\nin/b é.nii.gz,y\nlost/f.nii.gz,y",
+            False,
+            {"group": "dx", **OPTIONS},
+            "f: there is no file f.nii.gz, nor its folder",
+        ),
+    ],
+)
+def test_a_table_that_cannot_be_followed_is_refused(again, table, stored, options, cause):
+    (again[0] / "t.csv").write_text(table, "utf-8")
+    with pytest.raises(ValueError, match=cause):
+        study.analyze([again[0] / "out/cohort.npz"] * stored + [again[0] / "t.csv"], **options)
+
+
+def test_rows_match_by_file_and_any_heading_is_kept_for_the_next_question(again):
+    lines = [f"id{k},in/{name}.nii.gz,{k % 2},ill" for k, name in enumerate(NAMES)]
+    lines[2] = f"{NAMES[2]},,0,ill"
+    (again[0] / "t.csv").write_text("\n".join(["name,path,status,label", *lines]), "utf-8")
+    first = study.analyze(
+        [again[0] / "out/cohort.npz", again[0] / "t.csv"], again[0] / "new", group="status"
+    )
+    second = study.analyze(again[0] / "new/cohort.npz", group="status")
+    assert first.findings.design.names == second.findings.design.names
+    assert len(second.findings.design.names) == 4
 
 
 def test_one_case_has_a_report_and_no_modes(done, tmp_path):

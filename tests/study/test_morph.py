@@ -7,7 +7,7 @@ from mrep_geomstats.cli import main
 from mrep_geomstats.geometry import reflect
 from mrep_geomstats.geometry.solid_shapes import SolidShapes
 from mrep_geomstats.io.solids import read_solid
-from mrep_geomstats.study.morph import morph
+from mrep_geomstats.study.morphing import morph
 from mrep_geomstats.surface import Mesh
 from tests import shapes, solids
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mrep_geomstats.study.morph import STRAIGHT, morph
+from mrep_geomstats.study.morphing import STRAIGHT, morph
 from tests import solids
 
 
