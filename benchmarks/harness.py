@@ -1,4 +1,4 @@
-"""Timing, and the rows of the table. Each other module here has ``rows()``, which yields them."""
+"""Timing, and the rows of the table. Each topic's module has ``rows()``, which yields them."""
 
 import os
 import subprocess

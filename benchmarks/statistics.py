@@ -1,17 +1,10 @@
-"""The mean, PGA, exact PGA and the group tests, on simulated m-reps, beside stock geomstats."""
+"""The group tests, exact PGA and the Gaussian model, on simulated m-reps."""
 
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from geomstats.geometry.euclidean import Euclidean
-from geomstats.geometry.hypersphere import Hypersphere
-from geomstats.geometry.nfold_manifold import NFoldManifold
-from geomstats.geometry.positive_reals import PositiveReals
-from geomstats.geometry.product_manifold import ProductManifold
-from geomstats.learning.frechet_mean import FrechetMean
-from geomstats.learning.pca import TangentPCA
 from scipy import stats
 
 from benchmarks.harness import Row, call, command
@@ -19,42 +12,14 @@ from mrep_geomstats import datasets, io, learning
 from mrep_geomstats.geometry import MReps
 
 
-def simulated(n_models: int, n_atoms: int) -> np.ndarray:
-    """Draw hippocampi, and join as many as it takes to have that many atoms."""
-    source, copies = datasets.load_hippocampus_model(), -(-n_atoms // 24)
-    draws = np.random.default_rng(0).normal(size=(n_models, copies, len(source.modes)))
-    return np.ascontiguousarray(source.generate(draws).reshape(n_models, -1, 10)[:, :n_atoms])
-
-
-def _estimators(n_models: int, n_atoms: int) -> Iterator[Row]:
-    X, size = simulated(n_models, n_atoms), f"{n_models} x {n_atoms}"
-    factors = Euclidean(3), PositiveReals(), Hypersphere(2), Hypersphere(2)
-    space, stock = (
-        MReps.from_data(X),
-        NFoldManifold(ProductManifold(factors, point_ndim=1), n_atoms),
-    )
-    mean = learning.IntrinsicMean(space)
-    # The stock mean is asked for the same accuracy.
-    epsilon = mean.tol**2 * mean.fit(X).variance_ / stock.dim
-    converged = FrechetMean(stock).set(epsilon=epsilon, max_iter=256)
-    yield Row(
-        "IntrinsicMean",
-        size,
-        call(lambda: mean.fit(X)),
-        "geomstats FrechetMean, converged",
-        call(lambda: converged.fit(X)),
-    )
-    yield Row(
-        "PGA",
-        size,
-        call(lambda: learning.PGA(space).fit(X)),
-        "geomstats TangentPCA",
-        call(lambda: TangentPCA(stock).fit(X)),
-    )
+def simulated(n_models: int) -> np.ndarray:
+    """Draw hippocampi, without the check of their validity."""
+    source = datasets.load_hippocampus_model()
+    return source.generate(np.random.default_rng(0).normal(size=(n_models, len(source.modes))))
 
 
 def _studies(n_models: int) -> Iterator[Row]:
-    X, space, size = simulated(n_models, 24), MReps(24), f"{n_models} x 24"
+    X, space, size = simulated(n_models), MReps(24), f"{n_models} x 24"
     half, ages = n_models // 2, np.random.default_rng(0).uniform(20, 80, n_models)
     coordinates = learning.TangentCoordinates(space).fit_transform(X)
 
@@ -85,9 +50,7 @@ def _studies(n_models: int) -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     """Time each feature on small and large cohorts."""
-    for n_models, n_atoms in (70, 27), (2000, 24), (200, 240):
-        yield from _estimators(n_models, n_atoms)
     for n_models in 86, 500:
         yield from _studies(n_models)
-    X = simulated(100_000, 24)
+    X = simulated(100_000)
     yield Row("PGA", "100,000 x 24", call(lambda: learning.PGA(MReps(24)).fit(X)))

@@ -21,7 +21,7 @@ def add_parsers(subparsers: Any) -> None:
         help="one subject's bundle (TRK, TCK, VTK, VTP), a folder of them, or a CSV table with a "
         "path column and optional name and tensors columns",
     )
-    _common.add_out(parser)
+    _common.add_out(parser, "mrep_tract")
     files = parser.add_argument_group("reading").add_argument
     files(
         "--tensors",

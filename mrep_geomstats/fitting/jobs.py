@@ -1,6 +1,6 @@
 """Running one function on many cases."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -28,6 +28,13 @@ def _attempt(function: Callable[..., T], arguments: tuple) -> T | ValueError:
     except (ValueError, MemoryError) as error:
         # A new error, because the traceback of this one keeps the case's arrays alive.
         return ValueError(str(error) or "there is not enough memory")
+
+
+def with_failures(message: str, failures: Mapping[Any, str]) -> ValueError:
+    """Make an error that lists the first cases that failed, with their causes."""
+    lines = [f"{name}: {cause}" for name, cause in list(failures.items())[:10]]
+    more = [f"and {len(failures) - 10} more"] if len(failures) > 10 else []
+    return ValueError("\n  ".join([message, *lines, *more]))
 
 
 @dataclass(frozen=True)

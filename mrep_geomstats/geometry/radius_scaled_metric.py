@@ -1,5 +1,6 @@
 """The metric of medial atoms, m-reps and s-reps."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from mrep_geomstats.geometry import _sphere
 from mrep_geomstats.geometry._typing import Array
 from mrep_geomstats.geometry.atoms import split_atoms
 
-# Pairs of spokes that `dist_pairwise` handles at once: few enough to stay in the cache.
+# Numbers, or pairs of spokes, that are handled at once: few enough to stay in the cache.
 _BLOCK = 65536
 _ALMOST_ONE = 1 - 2**-53
 
@@ -75,6 +76,18 @@ class RadiusScaledMetric(RiemannianMetric):
                 raise ValueError(
                     f"Expected an array whose shape ends in {shape}, got {tuple(array.shape)}."
                 )
+
+    def _blocks(self, *arrays: Array) -> list[list[Array]]:
+        """Cut a large batch along its first axis. A small one gives no blocks."""
+        self._check_shapes(*arrays)
+        shape = max((array.shape for array in arrays), key=lambda shape: (len(shape), shape[0]))
+        step = max(1, _BLOCK // max(1, math.prod(shape[1:])))
+        if len(shape) <= self._space.point_ndim or shape[0] <= step:
+            return []
+        return [
+            [x[k : k + step] if x.ndim == len(shape) and len(x) > 1 else x for x in arrays]
+            for k in range(0, shape[0], step)
+        ]
 
     def _diagonal(self, base_point: Array) -> Array:
         """Return the weight of each ambient component, shape [..., *shape]."""
@@ -170,6 +183,8 @@ class RadiusScaledMetric(RiemannianMetric):
         point : array-like, shape=[..., *shape]
             End of the geodesic with that initial velocity.
         """
+        if blocks := self._blocks(tangent_vec, base_point):
+            return gs.concatenate([self.exp(*block) for block in blocks])
         vec, base = self._split(tangent_vec, base_point)
         return _join(
             base.hub + vec.hub,
@@ -199,6 +214,8 @@ class RadiusScaledMetric(RiemannianMetric):
         ValueError
             If a spoke is opposite to its counterpart.
         """
+        if blocks := self._blocks(point, base_point):
+            return gs.concatenate([self.log(*block) for block in blocks])
         end, base = self._split(point, base_point)
         return _join(
             end.hub - base.hub,
@@ -222,6 +239,8 @@ class RadiusScaledMetric(RiemannianMetric):
         squared_dist : array-like, shape=[...]
             Squared distance.
         """
+        if blocks := self._blocks(point_a, point_b):
+            return gs.concatenate([self.squared_dist(*block) for block in blocks])
         a, b = self._split(point_a, point_b)
         shift, turns = a.hub - b.hub, _sphere.squared_dist(a.spokes, b.spokes)
         # A single spoke is half of the atom that has it twice.

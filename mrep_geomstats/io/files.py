@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +10,11 @@ PathLike = str | os.PathLike[str]
 
 # Messages end up in reports, so they name no folder.
 _NO_FOLDER = ", nor its folder (the paths in a table are relative to the table)"
+
+
+def as_paths(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
+    """List one path, or several."""
+    return [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
 
 
 def split_name(path: PathLike) -> tuple[str, str]:
@@ -46,6 +51,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         detail = " ".join(str(error).replace(str(path), path.name).split())[:200]
+        if isinstance(error, OSError) and error.filename:  # another file, which this one names
+            detail = f"{error.strerror}: {Path(error.filename).name}"
         raise ValueError(
             f"{path.name} is truncated, damaged or not {kind} ({detail or type(error).__name__})"
         ) from error

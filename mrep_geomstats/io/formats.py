@@ -9,6 +9,7 @@ from mrep_geomstats.fitting.scene import SceneTemplate
 from mrep_geomstats.fitting.segmentation import as_segmentation
 from mrep_geomstats.io.archives import encode_archive, read_archive
 from mrep_geomstats.io.cohort import Cohort
+from mrep_geomstats.io.fibres import read_fibres
 from mrep_geomstats.io.files import PathLike, reading, split_name, write_atomically
 from mrep_geomstats.io.images import IMAGE_ENDINGS, encode_nifti, read_image
 from mrep_geomstats.io.m3d import encode_m3d, read_m3d
@@ -18,8 +19,10 @@ from mrep_geomstats.io.salt import encode_salt, read_salt
 from mrep_geomstats.io.shape_model import ShapeModel
 from mrep_geomstats.io.skeletal_vtk import encode_cells, encode_views
 from mrep_geomstats.io.srep_json import encode_srep_json, read_srep_json
+from mrep_geomstats.io.tensors import encode_tensors
 from mrep_geomstats.segmentation import MRepSegmenter
 from mrep_geomstats.surface import Mesh
+from mrep_geomstats.tracts import TensorVolume
 
 SEGMENTATION_ENDINGS = (*IMAGE_ENDINGS, *MESH_ENDINGS)
 _SKELETAL_READERS = {".m3d": read_m3d, ".xml": read_salt, ".srep.json": read_srep_json}
@@ -51,7 +54,7 @@ def load(path: PathLike) -> Any:
     content : object
         From ``.npz``, the Cohort, ShapeModel, template or MRepSegmenter that was saved. From
         ``.m3d``, ``header.xml`` or ``.srep.json``, a Cohort of one. From a mesh file, a Mesh.
-        From an image, its values and its voxel-to-RAS matrix.
+        From an image, its values and its voxel-to-RAS matrix. From ``.trk`` or ``.tck``, Fibres.
 
     Raises
     ------
@@ -67,7 +70,9 @@ def load(path: PathLike) -> Any:
         return read_mesh(path)
     if ending in IMAGE_ENDINGS:
         return read_image(path)
-    known = ", ".join((".npz", *SKELETAL_ENDINGS, *SEGMENTATION_ENDINGS))
+    if ending in (".trk", ".tck"):
+        return read_fibres(path)
+    known = ", ".join((".npz", ".trk", ".tck", *SKELETAL_ENDINGS, *SEGMENTATION_ENDINGS))
     raise ValueError(f"{path.name} has none of the known endings: {known}")
 
 
@@ -80,6 +85,8 @@ def encode(obj: Any, path: PathLike) -> bytes:
         return encode_ply(obj)
     if ending in VTK_ENDINGS and isinstance(obj, Mesh):
         return encode_cells(ending, obj.vertices, {}, obj.faces)
+    if ending == ".nrrd" and isinstance(obj, TensorVolume):
+        return encode_tensors(obj)
     if ending == ".nii.gz" and isinstance(obj, tuple):
         return encode_nifti(*obj)
     raise ValueError(f"A {type(obj).__name__} cannot be saved as {Path(path).name}.")
@@ -116,7 +123,8 @@ def save(obj: Any, path: PathLike) -> None:
     obj : object
         A Cohort, ShapeModel, template or MRepSegmenter for ``.npz``; a Mesh or a Cohort of one
         for ``.ply``, ``.vtk`` or ``.vtp``; a Cohort of one for ``.m3d``, ``.xml`` or
-        ``.srep.json``; a pair of values and voxel-to-RAS matrix for ``.nii.gz``.
+        ``.srep.json``; a pair of values and voxel-to-RAS matrix for ``.nii.gz``; a TensorVolume
+        for ``.nrrd``.
     path : path
         The file, which is replaced if it exists. Beside a header go its three files of spokes,
         and beside a model's VTK surface ``NAME_sheet`` and ``NAME_spokes``.

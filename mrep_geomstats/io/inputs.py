@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mrep_geomstats.fitting.labels import parse_label
-from mrep_geomstats.io.files import PathLike, split_name
+from mrep_geomstats.fitting.labels import Label, parse_label
+from mrep_geomstats.io.files import PathLike, as_paths, split_name
 from mrep_geomstats.io.formats import SEGMENTATION_ENDINGS, SKELETAL_ENDINGS
-from mrep_geomstats.io.output import RECORDS
+from mrep_geomstats.io.output import RECORDS, OutputFolder
 from mrep_geomstats.io.salt import model_name
 from mrep_geomstats.io.tables import TABLE_ENDINGS, read_table
 
@@ -58,21 +58,23 @@ def _key(name: str) -> str:
     return unicodedata.normalize("NFC", file_name(name)).casefold()
 
 
-def _holds_results(folder: Path) -> bool:
-    return folder.name == "surfaces" and (folder.parent / RECORDS).exists()
-
-
-def _walk(folder: Path, endings: Sequence[str], seen: set[Path]) -> Iterator[Path]:
-    """List files at any depth, less hidden ones and the surfaces of earlier runs."""
+def _walk(
+    folder: Path, endings: Sequence[str], seen: set[Path], outputs: Sequence[OutputFolder] = ()
+) -> Iterator[Path]:
+    """List files at any depth, less hidden ones and, below the top, earlier runs' results."""
+    top = not seen
     seen.add(folder.resolve())
+    outputs = [*outputs, OutputFolder(folder)] if (folder / RECORDS).exists() else outputs
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or path.name == "__MACOSX":
             continue
-        if not path.is_dir():
-            if split_name(path)[1] in endings:
-                yield path
-        elif path.resolve() not in seen and not _holds_results(path):
-            yield from _walk(path, endings, seen)
+        if path.is_dir():
+            if path.resolve() not in seen:
+                yield from _walk(path, endings, seen, outputs)
+        elif split_name(path)[1] in endings and (
+            top or not any(out.is_ours(path.relative_to(out.path).as_posix()) for out in outputs)
+        ):
+            yield path
 
 
 def locate(folder: Path, cell: str) -> Path:
@@ -99,12 +101,12 @@ def _read_label(cells: Mapping[str, str], needed: bool) -> tuple[int, ...] | Non
         return None
 
 
-def _rows(table: Path, keys: Sequence[str] = ("path",)) -> Iterator[Case]:
+def _rows(table: Path, keys: Sequence[str], labels: bool) -> Iterator[Case]:
     for line, cells in read_table(table, keys):
         try:
             if not any(map(cells.get, keys)):
                 raise ValueError(f"the {' or '.join(keys)} is empty")
-            mirror, label = read_mirror(cells), _read_label(cells, needed="name" not in keys)
+            mirror, label = read_mirror(cells), _read_label(cells, needed=labels)
         except ValueError as error:
             raise ValueError(f"{table.name}, line {line}: {error}.") from error
         path = locate(table.parent, cells.get("path", ""))
@@ -141,6 +143,16 @@ def _name(cases: list[Case]) -> list[Case]:
     return [replace(case, name=name) for case, name in zip(cases, names, strict=True)]
 
 
+def check_labels(cases: Sequence[Case], label: Label) -> None:
+    """Refuse a label that a table would override in every row: its column may mean a class."""
+    own = {case.label for case in cases}
+    if label is not None and None not in own and own != {parse_label(label)}:
+        raise ValueError(
+            f"The label {label} was asked for, but the table's label column gives every case a "
+            "voxel value of its own. Leave the option out, or rename the column."
+        )
+
+
 def match_rows(
     tables: Iterable[PathLike], names: Sequence[str]
 ) -> tuple[dict[str, dict[str, str]], list[str]]:
@@ -162,7 +174,9 @@ def match_rows(
         Names of the other rows.
     """
     known, rows, unmatched = {_key(name): name for name in names}, {}, []
-    for case in _name([row for table in tables for row in _rows(Path(table), ("path", "name"))]):
+    for case in _name(
+        [row for table in tables for row in _rows(Path(table), ("path", "name"), False)]
+    ):
         stem, ending = split_name(case.name)
         spellings = [
             case.name,
@@ -182,7 +196,9 @@ def match_rows(
 
 
 def find_cases(
-    inputs: PathLike | Iterable[PathLike], endings: Sequence[str] = SEGMENTATION_ENDINGS
+    inputs: PathLike | Iterable[PathLike],
+    endings: Sequence[str] = SEGMENTATION_ENDINGS,
+    labels: bool = True,
 ) -> list[Case]:
     """List the cases that files, folders and tables stand for.
 
@@ -195,14 +211,23 @@ def find_cases(
         Files, folders and CSV tables.
     endings : sequence of str
         Endings of the files to take from folders.
+    labels : bool
+        Whether a ``label`` column must hold voxel values.
 
     Returns
     -------
     cases : list of Case
         Named for their files, less the endings. Files of one name get their folders' names too.
     """
+    return _name(list_cases(inputs, endings, labels))
+
+
+def list_cases(
+    inputs: PathLike | Iterable[PathLike], endings: Sequence[str], labels: bool = True
+) -> list[Case]:
+    """Do as :func:`find_cases`, but leave the cases without a name if no table gives one."""
     cases: list[Case] = []
-    for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+    for path in as_paths(inputs):
         if not path.exists():
             raise ValueError(f"There is no file or folder {path}.")
         if path.is_dir():
@@ -211,9 +236,9 @@ def find_cases(
                 raise ValueError(f"{path} holds no file that ends in {', '.join(endings)}.")
             cases += found
         elif split_name(path)[1] in TABLE_ENDINGS:
-            cases += _rows(path)
+            cases += _rows(path, ("path",), labels)
         elif not path.name.startswith("._"):
             cases.append(Case("", path))
     if not cases:
         raise ValueError("The input lists no case.")
-    return _name(cases)
+    return cases

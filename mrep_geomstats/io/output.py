@@ -23,18 +23,27 @@ class OutputFolder:
     ----------
     path : path
         The folder.
+    command : str
+        Whose results these are. A folder with another command's is refused, since their files
+        have the same names.
     """
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+    def __init__(self, path: PathLike, command: str = "") -> None:
+        self.path, self._command = Path(path), command
         if self.path.exists() and not self.path.is_dir():
             raise ValueError(f"{self.path} is a file, and results need a folder.")
         self.records = self.path / RECORDS
         self._log = self.records / "written"
         self._ours = set(self._log.read_text("latin-1").split()) if self._log.exists() else set()
         self._written: set[str] = set()
+        owner = self.records / "command"
+        if command and owner.exists() and (other := owner.read_text("latin-1")) != command:
+            raise ValueError(
+                f"{self.path} holds the results of mrep {other}: choose another output folder."
+            )
 
-    def _is_ours(self, name: str) -> bool:
+    def is_ours(self, name: str) -> bool:
+        """Tell whether a file, given by its path within the folder, is as this package wrote it."""
         path = self.path / name
         return path.is_file() and _signature(name, path.read_bytes()) in self._ours
 
@@ -42,17 +51,17 @@ class OutputFolder:
         """Refuse, before any work is done, if one of these files could not be written."""
         for name in names:
             path = self.path / name
-            if path.parent.is_file() or (path.exists() and not self._is_ours(name)):
+            if path.parent.is_file() or (path.exists() and not self.is_ours(name)):
                 raise ValueError(
                     f"{path if path.exists() else path.parent} is in the way: mrep did not write "
                     "it, or it was changed since. Move it, or choose another output folder."
                 )
 
-    def check_spared(self, inputs: Iterable[Path]) -> None:
-        """Refuse if an input is a surface of an earlier run here, which this one would replace."""
-        surfaces = (self.path / "surfaces").resolve()
+    def check_spared(self, inputs: Iterable[Path], subfolder: str = "surfaces") -> None:
+        """Refuse if an input lies in a subfolder of results, which this run would replace."""
+        results = (self.path / subfolder).resolve()
         for path in inputs:
-            if path.resolve().parent == surfaces:
+            if path.resolve().parent == results:
                 raise ValueError(f"{path} is among the results: choose another output folder.")
 
     def write(self, name: str, content: bytes) -> None:
@@ -60,6 +69,8 @@ class OutputFolder:
         self.check([name])
         self.records.mkdir(parents=True, exist_ok=True)
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        if self._command and not self._written:
+            write_atomically(self.records / "command", self._command.encode())
         # The record comes first, so that a file is known as ours whenever the run is cut off.
         if (signature := _signature(name, content)) not in self._ours:
             with self._log.open("a") as log:
@@ -72,5 +83,5 @@ class OutputFolder:
         """Remove the results of earlier runs that match a pattern and were not written again."""
         for path in [path for pattern in patterns for path in self.path.glob(pattern)]:
             name = path.relative_to(self.path).as_posix()
-            if name not in self._written and self._is_ours(name):
+            if name not in self._written and self.is_ours(name):
                 path.unlink()

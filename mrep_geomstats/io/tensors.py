@@ -59,7 +59,10 @@ def _grid_frames(affine: NDArray) -> dict[str, NDArray]:
 def _eigen_file(path: Path) -> Path | None:
     """Return one of FSL's eigenvector files, if the path is one, their prefix or their folder."""
     if path.is_file():
-        return path if _EIGEN_FILE.fullmatch(path.name) else None
+        if not _EIGEN_FILE.fullmatch(path.name):
+            return None
+        with reading(path, "a NIfTI image"):  # V1 may also stand for a first visit
+            return None if nib.load(path).shape[3:][-1:] == (6,) else path  # type: ignore[attr-defined]
     folder, start = (path, "") if path.is_dir() else (path.parent, f"{path.name.rstrip('_')}_V1.")
     found = [file for file in folder.glob("[!.]*V1.nii*") if file.name.startswith(start)]
     if path.is_dir() and len(found) != 1:

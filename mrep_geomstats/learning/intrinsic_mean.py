@@ -72,7 +72,7 @@ def mean_directions(spokes: NDArray, weights: NDArray, start: NDArray) -> NDArra
         hessian += np.maximum(across @ weights, 0.1)[..., None] * np.eye(3)
         step = np.linalg.solve(hessian, plane @ (spokes @ (stretch * weights).mT))
         mean = (mean + step) / np.linalg.norm(mean + step, axis=1, keepdims=True)
-        if np.abs(step).max() < 1e-6:
+        if np.abs(step).max() < 1e-4:
             break
     return mean[:, :, 0]
 

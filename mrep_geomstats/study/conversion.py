@@ -45,7 +45,8 @@ def _spokes(cohort: io.Cohort) -> list[list[NDArray]]:
     return [cohort.layout.spokes(cohort.world_spokes(index)) for index in range(len(cohort))]
 
 
-def _merging_loss(what: str, cohort: io.Cohort) -> list[str]:
+def merging_loss(what: str, cohort: io.Cohort) -> list[str]:
+    """Say how far the tips move when models become plain m-reps."""
     pairs = zip(_spokes(cohort), _spokes(cohort.as_mreps(keep_crest=False)), strict=True)
     moves = [tips(np.vstack(before)) - tips(np.vstack(after)) for before, after in pairs]
     return _loss(what, [np.linalg.norm(move, axis=1) for move in moves], cohort)
@@ -73,10 +74,10 @@ def _rooting_loss(cohort: io.Cohort) -> list[str]:
 def _losses(cohort: io.Cohort, ending: str, mreps: bool) -> list[str]:
     losses = [] if ending in (".npz", ".srep.json") and not mreps else _resampling_loss(cohort)
     if cohort.world_sreps is not None and mreps:
-        return losses + _merging_loss("Unequal spokes become one radius", cohort)
+        return losses + merging_loss("Unequal spokes become one radius", cohort)
     if cohort.world_sreps is not None and ending == ".npz":
         what = "Its `sreps` lose nothing, but in its `points` unequal spokes become one radius"
-        return _merging_loss(what, cohort)
+        return merging_loss(what, cohort)
     return losses + (_rooting_loss(cohort) if ending == ".m3d" else [])
 
 

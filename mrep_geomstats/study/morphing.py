@@ -19,6 +19,7 @@ from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.io.solids import SOLID_ENDINGS, read_solid
 from mrep_geomstats.learning.procrustes import nearest_rotation
 from mrep_geomstats.study import page
+from mrep_geomstats.study.conversion import merging_loss
 from mrep_geomstats.surface import Lattice, Mesh
 from mrep_geomstats.surface.solid import Solid, implied_solid
 from mrep_geomstats.visualization.morph import MorphView
@@ -106,6 +107,8 @@ def _of_models(
         )
     solids, notices = [], [a.description, b.description]
     for end, name in zip(ends, names, strict=True):
+        if end.world_sreps is not None or end.elongations is not None:
+            notices += merging_loss(f"{name} is replaced by its nearest m-rep", end)
         try:
             solids.append(implied_solid(end.world_points[0], a.lattice, subdivisions))
         except ValueError as error:
@@ -190,11 +193,9 @@ def _report(result: Morph, names: list[str]) -> bytes:
 
 def _folder(out: PathLike, n_frames: int, inputs: Iterable[Path]) -> OutputFolder:
     """Check, before any work is done, that the results would replace nothing of value."""
-    folder = OutputFolder(out)
+    folder = OutputFolder(out, "morph")
     folder.check(["report.html", "morph.npz", *map(_FRAME.format, range(n_frames))])
-    for path in inputs:
-        if path.resolve().parent == (folder.path / "frames").resolve():
-            raise ValueError(f"{path} is among the results: choose another output folder.")
+    folder.check_spared(inputs, "frames")
     return folder
 
 

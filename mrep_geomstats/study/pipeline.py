@@ -7,11 +7,11 @@ from typing import Any
 
 from mrep_geomstats import io
 from mrep_geomstats.fitting import MRepFitter, SceneFitter, SceneTemplate, Template
-from mrep_geomstats.fitting.jobs import Jobs, Progress
-from mrep_geomstats.fitting.labels import Label, parse_label
+from mrep_geomstats.fitting.jobs import Jobs, Progress, with_failures
+from mrep_geomstats.fitting.labels import Label
 from mrep_geomstats.io.checkpoints import Checkpoints
-from mrep_geomstats.io.files import PathLike, split_name
-from mrep_geomstats.io.inputs import match_rows, read_mirror
+from mrep_geomstats.io.files import PathLike, as_paths, split_name
+from mrep_geomstats.io.inputs import check_labels, match_rows, read_mirror
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.io.tables import TABLE_ENDINGS
 from mrep_geomstats.study import groups, page, report, results, scene_report
@@ -37,12 +37,6 @@ def _as_template(source: object) -> Any:
     if isinstance(stored, io.Cohort):
         return stored.template or _as_template(Analysis.of(stored).model)
     raise ValueError("A template is a cohort.npz, a model.npz or an m-rep, not a segmentation.")
-
-
-def _with_failures(message: str, failures: Mapping[str, str]) -> ValueError:
-    lines = [f"  {name}: {cause}" for name, cause in list(failures.items())[:10]]
-    more = [f"  and {len(failures) - 10} more"] if len(failures) > 10 else []
-    return ValueError("\n".join([message, *lines, *more]))
 
 
 def analyze(
@@ -108,9 +102,9 @@ def analyze(
         If no case could be fitted, if the question cannot be answered from the table, or if a
         result would replace somebody else's file.
     """
-    paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    paths = as_paths(inputs)
     question, jobs = Question.of(group, covariates, paired), Jobs(n_jobs, progress)
-    folder = None if out is None else OutputFolder(out)
+    folder = None if out is None else OutputFolder(out, "analyze")
     several = bool(len(scene) or protrusions or indentations)
     to_fit = several or label is not None or lattice is not None or template is not None
     if any(split_name(path)[1] == ".npz" for path in paths):
@@ -131,7 +125,7 @@ def analyze(
     skeletal = [] if to_fit else skeletal_cases(paths)
     cases = skeletal or io.find_cases(paths)
     rows = {case.name: case.cells for case in cases}
-    _check_labels(cases, label)
+    check_labels(cases, label)
     if question.columns:
         groups.check_design(Design.read(rows, question))
     if folder:
@@ -151,7 +145,7 @@ def analyze(
         cohort = results.cohort_of(fits, learned, description) if learned and fits else None
         readers = {case.name: reader(case, fitter) for case in cases}
     if cohort is None:
-        raise _with_failures(f"No case could be {'read' if skeletal else 'fitted'}.", failures)
+        raise with_failures(f"No case could be {'read' if skeletal else 'fitted'}.", failures)
     analysis = Analysis.of(cohort, failures, scaling)
     analysis.lattice_errors = lattice_errors
     _ask(analysis, question, rows, {})
@@ -161,16 +155,6 @@ def analyze(
         _publish(analysis, folder, readers, jobs)
         kept.remove_unused()
     return analysis
-
-
-def _check_labels(cases: Sequence[io.Case], label: Label) -> None:
-    """Refuse a label that a table would override in every row: its column may mean a class."""
-    own = {case.label for case in cases}
-    if label is not None and None not in own and own != {parse_label(label)}:
-        raise ValueError(
-            f"The label {label} was asked for, but the table's label column gives every case a "
-            "voxel value of its own. Leave the option out, or rename the column."
-        )
 
 
 def _check_template_spared(template: object, folder: OutputFolder, names: Sequence[str]) -> None:
@@ -207,7 +191,7 @@ def _ask(
         try:
             design = Design.read(usable, question)
         except ValueError as error:
-            raise _with_failures(str(error), analysis.failures) from error
+            raise with_failures(str(error), analysis.failures) from error
         design.left_out.update(unmatched)
         analysis.findings = groups.answer(analysis, design)
         analysis.object_pvalues = scene_report.compare_objects(analysis, design)

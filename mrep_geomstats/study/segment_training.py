@@ -12,6 +12,7 @@ from mrep_geomstats.fitting.labels import Label
 from mrep_geomstats.io.archives import encode_archive, read_archive
 from mrep_geomstats.io.files import PathLike, split_name
 from mrep_geomstats.io.images import IMAGE_ENDINGS, read_image
+from mrep_geomstats.io.inputs import check_labels
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.segmentation import MRepSegmenter
 from mrep_geomstats.segmentation.cohort import object_in
@@ -75,6 +76,10 @@ def _pair(
             f"No image has a label map of its name: the first are {images[0].name!r} and "
             f"{labels[0].name!r}. Name them alike, or list them in tables with a name column."
         )
+    if same := [a.path.name for a, b in pairs if a.path.resolve() == b.path.resolve()]:
+        raise ValueError(
+            f"{same[0]} is both an image and its label map: give two folders or two tables."
+        )
     failures = {case.name: "no label map has its name" for case in lone_images}
     return pairs, failures | {case.name: "no image has its name" for case in lone_labels}
 
@@ -119,7 +124,9 @@ def train(
     """
     segmenter = MRepSegmenter(lattice, label, _as_template(template), n_steps=n_steps)
     segmenter.set_params(n_jobs=n_jobs, progress=progress).check_parameters()
-    pairs, failures = _pair(*(io.find_cases(each, IMAGE_ENDINGS) for each in (images, labels)))
+    maps = io.find_cases(labels, IMAGE_ENDINGS)
+    check_labels(maps, label)
+    pairs, failures = _pair(io.find_cases(images, IMAGE_ENDINGS, labels=False), maps)
     if out is not None:
         out = Path(out)
         if out.is_dir():

@@ -1,7 +1,6 @@
 """Segmenting image files: masks, m-reps, scores and slices out."""
 
 import glob
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mrep_geomstats import io
-from mrep_geomstats.fitting.jobs import Jobs, Progress
+from mrep_geomstats.fitting.jobs import Jobs, Progress, with_failures
 from mrep_geomstats.io.archives import read_archive
 from mrep_geomstats.io.files import PathLike, reading
 from mrep_geomstats.io.formats import encode
@@ -107,18 +106,6 @@ def _segment_file(
     return _Done(result.world_point, result.mirrored, result.scores, columns, files)
 
 
-def _find_images(inputs: PathLike | Iterable[PathLike], out: PathLike | None) -> list[io.Case]:
-    """List the images, less the masks of an earlier run that lie within a folder of them."""
-    paths = []
-    for path in map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
-        if out is not None and path.resolve() in (results := Path(out).resolve()).parents:
-            files = [case.path for case in io.find_cases(path, IMAGE_ENDINGS)]
-            paths += [file for file in files if results not in file.resolve().parents]
-        else:
-            paths.append(path)
-    return io.find_cases(paths, IMAGE_ENDINGS)
-
-
 def _points(cases: Sequence[io.Case]) -> dict[str, list[float]]:
     """Read the points that tables give, by name."""
     cells = {}
@@ -138,13 +125,11 @@ def _points(cases: Sequence[io.Case]) -> dict[str, list[float]]:
 
 
 def _prepare(out: PathLike, cases: Sequence[io.Case]) -> OutputFolder:
-    folder = OutputFolder(out)
+    folder = OutputFolder(out, "segment")
     names = [*FILES, *(file for case in cases for file in _files_of(case.name))]
     targets = {(folder.path / name).resolve() for name in names}
     if clash := next((case.path for case in cases if case.path.resolve() in targets), None):
         raise ValueError(f"The mask of {clash} would replace it: choose another output folder.")
-    if (folder.path / "fits.csv").exists():
-        raise ValueError(f"{folder.path} holds an analysis: choose another output folder.")
     folder.check(names)
     return folder
 
@@ -244,7 +229,7 @@ def segment(
     """
     trained = segmenter if isinstance(segmenter, MRepSegmenter) else load_segmenter(segmenter)
     trained.check_parameters()
-    cases = _find_images(inputs, out)
+    cases = io.find_cases(inputs, IMAGE_ENDINGS, labels=False)
     points, folder = _points(cases), None if out is None else _prepare(out, cases)
     shared = trained.knowledge_, (trained.prior, trained.refine)
     tasks = [
@@ -267,8 +252,7 @@ def segment(
             for name, content in zip(_files_of(case.name), result.files, strict=True):
                 folder.write(name, content)
     if not done:
-        causes = [f"{name}: {cause}" for name, cause in failures.items()]
-        raise ValueError("\n  ".join(["No image could be segmented.", *causes[:10]]))
+        raise with_failures("No image could be segmented.", failures)
 
     models, mirrored, scores, rows, _ = zip(*done.values(), strict=True)
     columns = {key: [row[key] for row in rows] for key in rows[0]}

@@ -33,7 +33,7 @@ def demo(
     analysis : Analysis
         The result.
     """
-    rng, folder = np.random.default_rng(0), OutputFolder(out)
+    rng, folder = np.random.default_rng(0), OutputFolder(out, "analyze")
     models, source = datasets.make_hippocampi(n_cases, rng), datasets.load_hippocampus_model()
     names = [f"simulated_labels/simulated_{number:03}.nii.gz" for number in range(1, n_cases + 1)]
     folder.check([*results.FILES, *names])

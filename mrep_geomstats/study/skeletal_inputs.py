@@ -13,6 +13,7 @@ from mrep_geomstats.fitting.jobs import Jobs
 from mrep_geomstats.geometry import implied_boundary_points, reflect
 from mrep_geomstats.io.files import split_name
 from mrep_geomstats.io.formats import SEGMENTATION_ENDINGS, SKELETAL_ENDINGS
+from mrep_geomstats.io.inputs import list_cases
 from mrep_geomstats.io.polydata import VTK_ENDINGS
 from mrep_geomstats.io.salt import is_header
 from mrep_geomstats.io.skeletal_text import shown_name
@@ -24,31 +25,35 @@ from mrep_geomstats.surface.validity import sheet_orientations
 CLEARLY = 2
 
 
+def _is_skeletal(path: Path) -> bool:
+    ending = split_name(path)[1]
+    return ending in SKELETAL_ENDINGS and (ending != ".xml" or is_header(path))
+
+
+def _accompanies(path: Path, models: set[Path]) -> bool:
+    """Tell whether a VTK file holds the spokes of a header beside it, or a view of a model."""
+    stem, ending = split_name(path)
+    stems = stem, stem.removesuffix("_sheet"), stem.removesuffix("_spokes")
+    beside = [split_name(model) for model in models if model.parent == path.parent]
+    return ending in VTK_ENDINGS and any(
+        own in stems or (kind, ending) == (".xml", ".vtp") for own, kind in beside
+    )
+
+
 def skeletal_cases(paths: Sequence[Path]) -> list[io.Case]:
     """List the cases if the inputs are skeletal models. Their VTK files are no cases."""
-    try:
-        found = io.find_cases(paths, SKELETAL_ENDINGS)
-    except ValueError:  # whatever is wrong, the search for segmentations meets it too
+    every = list_cases(paths, (*SEGMENTATION_ENDINGS, *SKELETAL_ENDINGS))
+    models = {case.path for case in every if _is_skeletal(case.path)}
+    if not models:
         return []
-
-    def is_skeletal(path: Path) -> bool:
-        ending = split_name(path)[1]
-        return ending in SKELETAL_ENDINGS and (ending != ".xml" or is_header(path))
-
-    cases = [case for case in found if is_skeletal(case.path)]
-    if not cases:
-        return []
-    others = [
-        case.path
-        for case in io.find_cases(paths, (*SKELETAL_ENDINGS, *SEGMENTATION_ENDINGS))
-        if split_name(case.path)[1] not in (*SKELETAL_ENDINGS, *VTK_ENDINGS)
-    ]
-    if others:
+    rest = [x.path for x in every if split_name(x.path)[1] not in SKELETAL_ENDINGS]
+    if others := [path for path in rest if not _accompanies(path, models)]:
         raise ValueError(
-            f"The input mixes skeletal models ({shown_name(cases[0].path)}) with other files "
+            f"The input mixes skeletal models ({shown_name(min(models))}) with other files "
             f"({others[0].name}). List the files of one kind, or give --label to fit the others."
         )
-    return [x for x in found if is_skeletal(x.path) or x.cells or x.path in paths]
+    found = io.find_cases(paths, SKELETAL_ENDINGS)
+    return [x for x in found if x.path in models or x.cells or x.path in paths]
 
 
 def _structure(layout: Layout) -> str:

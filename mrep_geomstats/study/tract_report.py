@@ -51,7 +51,7 @@ def tract_summary(analysis: TractAnalysis) -> list[str]:
         f"{sum(each.n_fibres for each in subjects):,} fibres give {len(profile.arc_length)} "
         f"cross-sections, from the {first} end at {start:g} mm to the {last} end at {stop:g} mm.",
         f"Along the tract, FA averages {fa:.3f} and MD {md:.3g}.",
-        f"{exclusions}.",
+        f"In the whole input: {exclusions}.",
     ]
     if profile.n_missing:
         lines.append(f"{profile.n_missing:,} sample(s) along the fibres have no usable tensor.")
@@ -82,7 +82,8 @@ def _subject_table(analysis: TractAnalysis) -> Table:
             "Length with tensors": f"{each.agreement.coverage:.1%}",
             "Angle to the tensors": "" if (a := each.agreement.angle) is None else f"{a:.1f}°",
             "From the mean curve (mm)": f"{each.profile.residual:.2f}",
-            "Tensors left out": f"{sum(each.exclusions[1:]):,}",
+            "Unusable tensors in the file": f"{sum(each.exclusions[1:]):,}",
+            "Samples without a tensor": f"{each.profile.n_missing:,}",
         }
         for name, each in analysis.subjects.items()
     ]

@@ -1,14 +1,13 @@
 """The job of ``mrep tract``: bundles and tensors in; profiles, tests and a report out."""
 
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from mrep_geomstats.fitting.jobs import Jobs, Progress
+from mrep_geomstats.fitting.jobs import Jobs, Progress, with_failures
 from mrep_geomstats.io.fibres import FIBRE_ENDINGS, read_fibres
-from mrep_geomstats.io.files import PathLike, split_name
+from mrep_geomstats.io.files import PathLike, as_paths, split_name
 from mrep_geomstats.io.inputs import Case, find_cases, locate
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.io.tables import TABLE_ENDINGS, read_table
@@ -41,11 +40,6 @@ def _subject(
     fibres, volume, space, frame, agreement = reader.read(path, tensors)
     profile = tract_profile(fibres, volume, step=step, origin=origin)
     return Subject(profile, len(fibres), (volume or fibres).exclusions, agreement, space, frame)
-
-
-def _nothing_usable(failures: dict[str, str]) -> ValueError:
-    lines = [f"{name}: {cause}" for name, cause in list(failures.items())[:10]]
-    return ValueError("\n  ".join(["No bundle could be used."] * (len(lines) > 1) + lines))
 
 
 def _compare(analysis: TractAnalysis, rows: dict[str, dict[str, str]], question: Question) -> None:
@@ -126,14 +120,14 @@ def analyze_tracts(
     check_step(step)
     check_match(match)
     question = Question.of(group, covariates, paired)
-    paths = list(map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
-    cases = find_cases(paths, FIBRE_ENDINGS)
+    paths = as_paths(inputs)
+    cases = find_cases(paths, FIBRE_ENDINGS, labels=False)
     rows = {case.name: case.cells for case in cases}
     if question.columns:
         if group is None:
             raise ValueError("Covariates need groups to compare: give --group.")
         groups.check_design(Design.read(rows, question))
-    folder = None if out is None else OutputFolder(out)
+    folder = None if out is None else OutputFolder(out, "tract")
     if folder:
         folder.check(FILES[: 5 if question.columns else 3 if len(cases) > 1 else 2])
 
@@ -151,7 +145,7 @@ def analyze_tracts(
             del analysis.subjects[names[index]]
             analysis.failures[names[index]] = f"it {cause}"
     if not analysis.subjects:
-        raise _nothing_usable(analysis.failures)
+        raise with_failures("No bundle could be used.", analysis.failures)
     if len(cases) > 1:
         match = "position" if match == "auto" and origin is not None else match
         analysis.cohort = match_profiles([s.profile for s in analysis.subjects.values()], match)

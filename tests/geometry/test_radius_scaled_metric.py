@@ -127,6 +127,14 @@ def test_pairwise_distances_keep_the_digits_of_close_models():
     assert_allclose(distances[3:], [1e-9 * distances[1], 0], rtol=1e-5, atol=0)
 
 
+def test_a_large_batch_gives_what_its_members_do():
+    space, models = draw(2500)
+    for method in (space.metric.log, space.metric.dist):
+        for others in (models[::-1], models[:1], models[0]):
+            last = others if others.ndim == 2 else others[-1]
+            assert_allclose(method(models, others)[-1], method(models[-1], last))
+
+
 def test_a_wrong_number_of_atoms_is_refused():
     space, models = draw(2)
     with pytest.raises(ValueError, match=r"\(6, 10\)"):

@@ -88,6 +88,24 @@ def test_only_our_own_unchanged_files_are_replaced_or_removed(tmp_path):
     assert found == {"same.csv": "2", "edited.csv": "my notes", "mine.csv": "1"}
 
 
+def test_a_folder_keeps_to_one_command_and_its_results_are_no_input(tmp_path):
+    OutputFolder(tmp_path / "out", "morph").write("frames/000.ply", b"1")
+    with pytest.raises(ValueError, match="results of mrep morph"):
+        OutputFolder(tmp_path / "out", "analyze")
+    (tmp_path / "out/frames/mine.ply").touch()
+    assert [case.name for case in io.find_cases(tmp_path)] == ["mine"]
+    assert len(io.find_cases(tmp_path / "out/frames")) == 2
+
+
+def test_a_missing_data_file_is_named_without_its_folder(tmp_path):
+    fields = (
+        "type: uchar\ndimension: 3\nsizes: 4 4 4\nspacings: 1 1 1\nencoding: raw\ndata file: a.raw"
+    )
+    (tmp_path / "a.nhdr").write_text(f"NRRD0004\n{fields}\n")
+    with pytest.raises(ValueError, match=r"No such file or directory: a\.raw"):
+        io.load(tmp_path / "a.nhdr")
+
+
 def test_text_cannot_become_a_formula():
     text = encode_table([{"name": "=1+1", "score": -2.5}, {"name": 'a,"b"'}]).decode()
     assert list(csv.reader(text.splitlines()))[1:] == [["'=1+1", "-2.5"], ['a,"b"', ""]]

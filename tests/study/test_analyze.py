@@ -144,6 +144,18 @@ def test_rows_match_by_file_and_any_heading_is_kept_for_the_next_question(again)
     assert len(second.findings.design.names) == 4
 
 
+def test_one_skeletal_file_does_not_hide_a_folder_of_meshes(done, tmp_path):
+    io.save(done[1].cohort[0], tmp_path / "mean.m3d")
+    io.save(done[1].cohort.surface(0), tmp_path / "subject.vtk")
+    with pytest.raises(ValueError, match=r"mixes skeletal models .*subject\.vtk"):
+        study.analyze(tmp_path)
+
+
+def test_training_refuses_to_pair_files_with_themselves(done):
+    with pytest.raises(ValueError, match="both an image and its label map"):
+        study.train(done[0] / "in", done[0] / "in")
+
+
 def test_one_case_has_a_report_and_no_modes(done, tmp_path):
     assert study.analyze(done[0] / "in/a.nii.gz", tmp_path, **OPTIONS).pga is None
     assert "need at least two cases" in (tmp_path / "report.html").read_text("utf-8")
