@@ -47,14 +47,13 @@ def log(point: Array, base_point: Array) -> Array:
     along = dot(chord, base_point)
     across = chord - along * base_point
     squared_sin = dot(across, across)
-    small = gs.logical_and(squared_sin < _SMALL, along > -1)
-    if gs.any(gs.logical_and(squared_sin < 1e-14, along < -1)):
+    if (along < -1).any() and gs.any(gs.logical_and(squared_sin < 1e-14, along < -1)):
         raise ValueError(
             "The logarithm is not defined: two corresponding spokes point in opposite "
             "directions, so no single shortest path joins them (the cut locus)."
         )
-    sin = gs.sqrt(gs.where(small, 1.0, squared_sin))
-    return gs.where(small, 1 + squared_sin / 6, gs.arctan2(sin, 1 + along) / sin) * across
+    sin = (squared_sin + 1e-30) ** 0.5  # t / sin(t) is exact however small both are, but not at 0
+    return gs.arctan2(sin, 1 + along) / sin * across
 
 
 def squared_dist(point_a: Array, point_b: Array) -> Array:

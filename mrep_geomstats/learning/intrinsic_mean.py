@@ -52,7 +52,7 @@ def approximate_medial_mean(X: Array, weights: Array) -> Array:
     """Average atoms in closed form: exactly for hubs and radii, to third order for spokes."""
     hubs, _, spokes = split_atoms(gs.einsum("n,n...->...", weights, X))
     radii = gs.exp(gs.einsum("n,n...->...", weights, gs.log(X[..., 3])))
-    return join_atoms(hubs, radii, spokes / gs.linalg.norm(spokes, axis=-1)[..., None])
+    return join_atoms(hubs, radii, spokes / (spokes**2).sum(-1)[..., None] ** 0.5)
 
 
 def mean_directions(spokes: NDArray, weights: NDArray, start: NDArray) -> NDArray:
@@ -61,17 +61,17 @@ def mean_directions(spokes: NDArray, weights: NDArray, start: NDArray) -> NDArra
     At an angle t from the mean, half the squared distance has the curvature 1 towards the
     vector, and :math:`t \cot t` across.
     """
-    mean = start[:, :, None]
+    mean, eye = start[:, :, None], np.eye(3)
     for _ in range(8):
         cos = (mean.mT @ spokes).clip(-1 + 1e-12, 1 - 1e-15)
         squared_sin = (1 - cos) * (1 + cos)
         stretch = np.arccos(cos) / np.sqrt(squared_sin)
-        across, plane = stretch * cos, np.eye(3) - mean * mean.mT
+        across, plane = stretch * cos, eye - mean * mean.mT
         extra = (1 - across) / squared_sin * weights
         hessian = plane @ ((spokes * extra) @ spokes.mT) @ plane
-        hessian += np.maximum(across @ weights, 0.1)[..., None] * np.eye(3)
+        hessian += np.maximum(across @ weights, 0.1)[..., None] * eye
         step = np.linalg.solve(hessian, plane @ (spokes @ (stretch * weights).mT))
-        mean = (mean + step) / np.linalg.norm(mean + step, axis=1, keepdims=True)
+        mean = (mean + step) / np.sqrt(1 + step.mT @ step)
         if np.abs(step).max() < 1e-4:
             break
     return mean[:, :, 0]
