@@ -7,6 +7,8 @@ import pytest
 
 from mrep_geomstats import io, study
 from mrep_geomstats.cli import main
+from mrep_geomstats.io.images import encode_nifti
+from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.segmentation import cohort
 from mrep_geomstats.segmentation.image import transform
 from mrep_geomstats.study.segment_training import train
@@ -86,13 +88,13 @@ def test_no_image_and_no_foreign_file_is_replaced(tmp_path):
     with pytest.raises(ValueError, match="in the way"):
         segment(trained(), save(image(8), tmp_path / "other/a.nii.gz"), tmp_path)
     with pytest.raises(ValueError, match="in the way"):
-        train(path, path, path)
+        train(path, tmp_path / "other/a.nii.gz", path)
     assert path.read_bytes() == before
 
 
 def test_masks_within_the_input_folder_are_not_taken_for_images(tmp_path):
     save(image(7), tmp_path / "a.nii.gz")
-    save(labels(7), tmp_path / "out/earlier.nii.gz")
+    OutputFolder(tmp_path / "out", "segment").write("earlier.nii.gz", encode_nifti(*labels(7)))
     found = segment(trained(), tmp_path, tmp_path / "out")
     assert (found.cohort.names, found.failures) == (["a"], {})
 
