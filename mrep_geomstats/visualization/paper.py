@@ -26,6 +26,11 @@ def tips_of(models: NDArray) -> NDArray:
     return implied_boundary_points(models).reshape(*models.shape[:-2], -1, 3)
 
 
+def along_modes(model: ShapeModel, n_modes: int) -> NDArray:
+    """Generate each leading mode at the `DEVIATIONS`, shape [n_modes, 5, n_atoms, 10]."""
+    return model.generate(np.eye(n_modes)[:, None] * DEVIATIONS[:, None])
+
+
 def plot_surfaces(
     models: NDArray, lattice: LatticeLike, names: Sequence[str] | None = None
 ) -> Figure:
@@ -176,7 +181,7 @@ def plot_modes(model: ShapeModel, n_modes: int = 3) -> Figure:
         The generated surfaces, at one scale and from one side.
     """
     n_modes = min(n_modes, len(model.modes))
-    models = model.generate(np.eye(n_modes)[:, None] * DEVIATIONS[:, None])
+    models = along_modes(model, n_modes)
     meshes = [
         implied_surface(each, model.lattice, subdivisions=2) for each in np.concatenate(models)
     ]

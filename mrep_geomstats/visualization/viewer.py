@@ -12,7 +12,7 @@ from mrep_geomstats.io import ShapeModel
 from mrep_geomstats.surface import Layout
 from mrep_geomstats.surface.lattice import LatticeLike
 from mrep_geomstats.visualization.canvas import view_of
-from mrep_geomstats.visualization.paper import DEVIATIONS, tips_of
+from mrep_geomstats.visualization.paper import DEVIATIONS, along_modes, tips_of
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
 
@@ -107,6 +107,6 @@ def view_modes(model: ShapeModel, n_modes: int = 6) -> Viewer:
         The view.
     """
     shares = model.variance_ratios[:n_modes]
-    models = model.generate(np.eye(len(shares))[:, None] * DEVIATIONS[:, None])
+    models = along_modes(model, len(shares))
     titles = [f"Mode {mode} ({share:.0%})" for mode, share in enumerate(shares, start=1)]
     return view_models(models, model.lattice, titles)
