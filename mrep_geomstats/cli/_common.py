@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,20 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
         help=f"number of processes (default: one a core, up to {MAX_DEFAULT_JOBS})",
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bars")
+
+
+def add_question(add: Callable[..., object]) -> None:
+    """Add ``--group``, ``--covariate`` and ``--paired``, with a parser's ``add_argument``."""
+    add("--group", metavar="COLUMN", help="compare the two groups in this column")
+    add(
+        "--covariate",
+        dest="covariates",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="allow for this column of numbers or categories; may be repeated",
+    )
+    add("--paired", metavar="COLUMN", help="column that is the same on the two cases of a pair")
 
 
 def _bar(iterable: Iterable[Any], **description: Any) -> Iterable[Any]:

@@ -77,17 +77,7 @@ def add_parsers(subparsers: Any) -> None:
         help="whether mirror images of the other cases are recognised (default: auto)",
     )
     parser.add_argument("--keep-size", action="store_true", help="align without scaling")
-    parser.add_argument("--group", metavar="COLUMN", help="compare the two groups in this column")
-    parser.add_argument(
-        "--covariate",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="allow for this column of numbers or categories; may be repeated",
-    )
-    parser.add_argument(
-        "--paired", metavar="COLUMN", help="column that is the same on the two cases of a pair"
-    )
+    _common.add_question(parser.add_argument)
     _common.add_jobs(parser)
     parser.set_defaults(run=_analyze)
 
@@ -133,7 +123,7 @@ def _analyze(options: argparse.Namespace) -> int:
             mirror=options.mirror,
             scaling=not options.keep_size,
             group=options.group,
-            covariates=options.covariate,
+            covariates=options.covariates,
             paired=options.paired,
             **running,
         )

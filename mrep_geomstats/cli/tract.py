@@ -69,16 +69,7 @@ def add_parsers(subparsers: Any) -> None:
         default="auto",
         help="how subjects get one arc length: by position if they are registered (default: auto)",
     )
-    method("--group", metavar="COLUMN", help="compare the two groups in this column")
-    method(
-        "--covariate",
-        dest="covariates",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="allow for this column of numbers or categories; may be repeated",
-    )
-    method("--paired", metavar="COLUMN", help="column that is the same on the two cases of a pair")
+    _common.add_question(method)
     _common.add_jobs(parser)
     parser.set_defaults(run=_tract)
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mrep_geomstats import io
 from mrep_geomstats.surface import find_faults, implied_surface, rasterise
+from mrep_geomstats.surface.grids import affine_of
 from mrep_geomstats.surface.lattice import LatticeLike
 
 MODEL_PATH = Path(__file__).with_name("hippocampus_model.npz")
@@ -83,6 +84,5 @@ def make_label_map(
     surface, sides = implied_surface(model, lattice), np.broadcast_to(voxel_size, 3)
     first = np.floor(surface.vertices.min(axis=0) / sides) - 3
     shape = (np.ceil(surface.vertices.max(axis=0) / sides) + 4 - first).astype(int)
-    affine = np.diag([*sides, 1.0])
-    affine[:3, 3] = first * sides
+    affine = affine_of(np.diag(sides), first * sides)
     return rasterise(surface, tuple(shape), affine), affine

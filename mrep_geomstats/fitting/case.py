@@ -14,6 +14,7 @@ from mrep_geomstats.fitting.segmentation import Segmentation
 from mrep_geomstats.fitting.template import Template
 from mrep_geomstats.geometry import reflect
 from mrep_geomstats.surface import Lattice, Mesh, find_faults, implied_surface, rasterise
+from mrep_geomstats.surface.grids import indices_of
 
 STAGES = (2, 3), (1, 4)
 # If a fit is not valid: the factors on its stiffness and on the validity penalties, in turn.
@@ -75,7 +76,7 @@ def refine(
 def dice(surface: Mesh, segmentation: Segmentation) -> float:
     """Compute 2 |A and B| / (|A| + |B|), counting voxels beyond the object's crop too."""
     mask, affine = segmentation.mask, segmentation.affine
-    indices = np.linalg.solve(affine[:3, :3], (surface.vertices - affine[:3, 3]).T)
+    indices = indices_of(affine, surface.vertices).T
     beyond = np.c_[-indices.min(axis=1), indices.max(axis=1) + 1 - mask.shape]
     margins = np.ceil(beyond.clip(0, max(mask.shape))).astype(int)
     mask, affine = np.pad(mask, margins), affine.copy()

@@ -7,22 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from mrep_geomstats.fitting.segmentation import Segmentation, principal_axes
-from mrep_geomstats.geometry import MedialAtoms, SimilarityAction
+from mrep_geomstats.fitting.segmentation import Segmentation
 from mrep_geomstats.surface import Mesh
 from mrep_geomstats.surface.mesh import unit
+from mrep_geomstats.surface.placement import move, principal_axes
 
 MIN_POINTS, MAX_POINTS = 250, 5000
 REGROWTH = 0.3  # share of the volume lost to smoothing that is given back
 PULL = 0.7  # weight of the distances from the boundary, beside those from the model
 ROBUST_GAP = 0.02  # gaps beyond this count by their size, not by their square
-
-_ACTION = SimilarityAction(MedialAtoms())
-
-
-def move(model: NDArray, rotation: NDArray, shift: NDArray, scale: float = 1.0) -> NDArray:
-    """Apply a similarity, or one with a reflection, to a model [n_atoms, 10]."""
-    return _ACTION((float(scale), rotation, shift), model)
 
 
 def search_tree(points: NDArray) -> KDTree:

@@ -8,16 +8,18 @@ from numpy.typing import NDArray
 
 from mrep_geomstats.fitting.case import refine
 from mrep_geomstats.fitting.chart import Chart, State
-from mrep_geomstats.fitting.cloud import Attraction, Cloud, move
+from mrep_geomstats.fitting.cloud import Attraction, Cloud
 from mrep_geomstats.fitting.jobs import Jobs, single_threaded
 from mrep_geomstats.fitting.optimiser import descend
 from mrep_geomstats.fitting.pose import discord, find_pose, upright
 from mrep_geomstats.fitting.seed import seed_model
 from mrep_geomstats.fitting.template import MAX_MODES, Template
-from mrep_geomstats.geometry import implied_boundary_points, reflect
+from mrep_geomstats.geometry import reflect
 from mrep_geomstats.learning.intrinsic_mean import approximate_medial_mean
-from mrep_geomstats.learning.procrustes import nearest_rotation
+from mrep_geomstats.learning.procrustes import nearest_rotation, rigid_motion
 from mrep_geomstats.surface import Lattice
+from mrep_geomstats.surface.placement import move
+from mrep_geomstats.surface.spokes import swap_spokes, tips_of
 from mrep_geomstats.surface.validity import sheet_orientations
 
 #: Number of cases in each pass. The last is the most that a template is learned from.
@@ -79,11 +81,8 @@ def _first_template(clouds: Sequence[Cloud], lattice: Lattice) -> tuple[Template
 def _try(template: Template, cloud: Cloud, mirror: bool | None, trust: float) -> _Trial:
     data, state, _ = find_pose(template, cloud, mirror, trust)
     state, error = refine(template, state, data)
-    own, target = (implied_boundary_points(m).reshape(-1, 3) for m in (state.model, template.model))
-    centre, target_centre = own.mean(axis=0), target.mean(axis=0)
-    turn = nearest_rotation((target - target_centre).T @ own)
-    model = move(state.model, turn, target_centre - turn @ centre)
-    return _Trial(model, cloud.axes @ data.rotation @ turn.T, error)
+    turn, shift = rigid_motion(tips_of(state.model), tips_of(template.model))
+    return _Trial(move(state.model, turn, shift), cloud.axes @ data.rotation @ turn.T, error)
 
 
 def _usual_orientation(rotations: NDArray) -> NDArray | None:
@@ -108,7 +107,7 @@ def _in_standard_order(models: NDArray, lattice: Lattice) -> NDArray:
         grid = grid[::-1]
     models = models[:, grid.ravel()]
     if sheet_orientations(mean[grid.ravel()], lattice).sum() < 0:
-        models = models[..., [0, 1, 2, 3, 7, 8, 9, 4, 5, 6]]
+        models = swap_spokes(models)
     return models
 
 

@@ -1,6 +1,6 @@
 """The estimator that turns segmentations into m-reps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from mrep_geomstats.fitting.case import Fit, fit_case
 from mrep_geomstats.fitting.cloud import Cloud
 from mrep_geomstats.fitting.cohort import PASSES, choose_sample, learn_template
-from mrep_geomstats.fitting.jobs import Jobs, Progress
+from mrep_geomstats.fitting.jobs import Jobs, Progress, all_of, sort_out, with_failures
 from mrep_geomstats.fitting.labels import Label, parse_label
 from mrep_geomstats.fitting.lattice_search import search_lattices
 from mrep_geomstats.fitting.segmentation import as_segmentation
@@ -115,15 +115,6 @@ class MRepFitter(TransformerMixin, BaseEstimator):
             raise ValueError(f"The template's lattice is {self.template.lattice}, not {asked}.")
         return self.template.lattice
 
-    def _mirrors(self, X: Sequence[Any], mirrored: Mirrors | None) -> Mirrors:
-        if isinstance(X, str) or not hasattr(X, "__len__") or getattr(X, "ndim", 4) != 4:
-            raise TypeError("Expected a list of cases. For a single case, pass a list of one.")
-        mirrored = [None] * len(X) if mirrored is None else mirrored
-        if len(mirrored) != len(X):
-            raise ValueError(f"Expected {len(X)} values of `mirrored`, got {len(mirrored)}.")
-        default = None if self.mirror == "auto" else False
-        return [default if mirror is None else bool(mirror) for mirror in mirrored]
-
     def fit(self, X: Sequence[Any], y: None = None, mirrored: Mirrors | None = None) -> Self:
         """Learn the template. Cases that cannot be used are passed over.
 
@@ -141,7 +132,7 @@ class MRepFitter(TransformerMixin, BaseEstimator):
         self : MRepFitter
             The fitted estimator.
         """
-        lattice, mirrors = self.check_parameters(), self._mirrors(X, mirrored)
+        lattice, mirrors = self.check_parameters(), sides_of(X, mirrored, self.mirror)
         self.lattice_errors_: dict[Lattice, float] = {}
         self.template_ = self.template or self._learn(X, mirrors, lattice)
         self.lattice_ = self.template_.lattice
@@ -151,10 +142,10 @@ class MRepFitter(TransformerMixin, BaseEstimator):
         jobs, cases = Jobs(self.n_jobs, self.progress), [(case, self.label) for case in X]
         sample = list(range(len(X)))
         if len(X) > PASSES[-1]:
-            volumes = successes(jobs.map(_volume, cases, "Reading"), sample)
+            volumes = successes(sample, jobs.map(_volume, cases, "Reading"))
             chosen = choose_sample(list(volumes.values()), [mirrors[index] for index in volumes])
             sample = np.take(list(volumes), chosen).tolist()
-        clouds = successes(jobs.map(_cloud, [cases[i] for i in sample], "Outlining"), sample)
+        clouds = successes(sample, jobs.map(_cloud, [cases[i] for i in sample], "Outlining"))
         mirrors = [mirrors[index] for index in clouds]
         if lattice is None:
             objects = [as_segmentation(*cases[index]) for index in clouds]
@@ -181,7 +172,7 @@ class MRepFitter(TransformerMixin, BaseEstimator):
             the reason why there is none.
         """
         check_is_fitted(self)
-        pairs = zip(X, self._mirrors(X, mirrored), strict=True)
+        pairs = zip(X, sides_of(X, mirrored, self.mirror), strict=True)
         cases = [(self.template_, case, self.label, mirror) for case, mirror in pairs]
         return Jobs(self.n_jobs, self.progress).map(_fit, cases, "Fitting")
 
@@ -215,21 +206,33 @@ class MRepFitter(TransformerMixin, BaseEstimator):
         return self.fit(X, mirrored=mirrored).transform(X, mirrored)
 
 
-def successes(results: Iterator[Any], indices: list[int]) -> dict[int, Any]:
+def check_cases(X: Sequence[Any], n_cases: int | None = None, name: str = "cases") -> None:
+    """Refuse one image or path where a list is due, and a list of another length than `n_cases`."""
+    is_pair = isinstance(X, tuple) and len(X) == 2 and getattr(X[1], "shape", None) == (4, 4)
+    if is_pair or isinstance(X, str) or not hasattr(X, "__len__") or getattr(X, "ndim", 0) == 3:
+        raise TypeError(f"Expected a list of {name}. For a single one, pass a list of one.")
+    if n_cases not in (None, len(X)):
+        raise ValueError(f"There are {n_cases} cases, but {len(X)} {name}.")
+
+
+def sides_of(X: Sequence[Any], mirrored: Mirrors | None, mirror: str = "auto") -> Mirrors:
+    """Say for each case whether it is to be mirrored. None leaves that to its shape."""
+    check_cases(X)
+    mirrored = [None] * len(X) if mirrored is None else mirrored
+    check_cases(mirrored, len(X), "values of `mirrored`")
+    default = None if mirror == "auto" else False
+    return [default if side is None else bool(side) for side in mirrored]
+
+
+def successes(indices: Iterable[int], results: Iterable[Any]) -> dict[int, Any]:
     """Keep the results that are no errors, by index. There must be one."""
-    by_index = dict(zip(indices, results, strict=True))
-    usable = {i: result for i, result in by_index.items() if not isinstance(result, ValueError)}
+    usable, failures = sort_out(indices, results)
     if not usable:
-        cause = f" In case {indices[0]}: {by_index[indices[0]]}." if indices else ""
-        raise ValueError(f"There is no case to learn a template from.{cause}")
+        causes = {f"In case {index}": cause for index, cause in failures.items()}
+        raise with_failures("There is no case to learn a template from.", causes)
     return usable
 
 
-def stack_fits(fits: Iterator[Any], n_atoms: int) -> NDArray:
+def stack_fits(fits: Iterable[Any], n_atoms: int) -> NDArray:
     """Gather the models of fits, or raise the first failure."""
-    models = []
-    for index, fit in enumerate(fits):
-        if isinstance(fit, ValueError):
-            raise ValueError(f"In case {index}: {fit}.")
-        models.append(fit.point)
-    return np.reshape(models, (-1, n_atoms, 10))
+    return np.reshape([fit.point for fit in all_of(fits)], (-1, n_atoms, 10))

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 #: Called as ``progress(iterable, total=..., desc=...)``, and returns an iterable: ``tqdm`` is one.
@@ -28,6 +29,27 @@ def _attempt(function: Callable[..., T], arguments: tuple) -> T | ValueError:
     except (ValueError, MemoryError) as error:
         # A new error, because the traceback of this one keeps the case's arrays alive.
         return ValueError(str(error) or "there is not enough memory")
+
+
+def sort_out(
+    keys: Iterable[K], results: Iterable[T | ValueError]
+) -> tuple[dict[K, T], dict[K, str]]:
+    """Return the results that are no errors, and the causes of the others, both by key."""
+    done, failures = {}, {}
+    for key, result in zip(keys, results, strict=True):
+        if isinstance(result, ValueError):
+            failures[key] = str(result)
+        else:
+            done[key] = result
+    return done, failures
+
+
+def all_of(results: Iterable[T | ValueError]) -> Iterator[T]:
+    """Yield results, and raise at the first that is an error."""
+    for index, result in enumerate(results):
+        if isinstance(result, ValueError):
+            raise ValueError(f"In case {index}: {result}.")
+        yield result
 
 
 def with_failures(message: str, failures: Mapping[Any, str]) -> ValueError:

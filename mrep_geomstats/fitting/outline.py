@@ -94,5 +94,4 @@ def trace(mask: NDArray, affine: NDArray) -> Outline:
         raise ValueError("the object is too thin for its voxels to show its shape")
     vertices, faces, _, _ = marching_cubes(smooth, 0.5)
     mesh = Mesh(((vertices - 1) * blocks + (blocks - 1) / 2) @ voxel.T, faces)
-    mesh = mesh if mesh.volume > 0 else Mesh(mesh.vertices, faces[:, ::-1])
-    return Outline(mesh, volume, affine[:3, 3], axes, scale)
+    return Outline(mesh.wound_outward(), volume, affine[:3, 3], axes, scale)

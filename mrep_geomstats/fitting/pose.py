@@ -9,9 +9,9 @@ from scipy.spatial.transform import Rotation
 from mrep_geomstats.fitting.chart import State
 from mrep_geomstats.fitting.cloud import Attraction, Cloud, Samples
 from mrep_geomstats.fitting.optimiser import descend
-from mrep_geomstats.fitting.segmentation import principal_axes
 from mrep_geomstats.fitting.template import Template
 from mrep_geomstats.learning.procrustes import nearest_rotation
+from mrep_geomstats.surface.placement import principal_axes
 
 NORMAL_LENGTH = 0.15  # at which normals count in the rigid matching
 SHORTLIST, MAX_TRIALS = 1.15, 8  # poses within this factor of the best rigid match are tried

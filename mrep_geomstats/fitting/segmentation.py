@@ -12,6 +12,8 @@ from scipy import ndimage
 from mrep_geomstats.fitting.labels import Label, select
 from mrep_geomstats.fitting.outline import ENOUGH_VOXELS, Outline, trace
 from mrep_geomstats.surface import Mesh, rasterise
+from mrep_geomstats.surface.grids import affine_of, as_pair, check_affine, voxel_volume
+from mrep_geomstats.surface.placement import principal_axes
 
 MARGIN = 3
 MIN_VOXELS = 27
@@ -60,10 +62,7 @@ class Segmentation:
         ValueError
             If the mask is empty, too small to have a shape, or in several large pieces.
         """
-        affine = np.eye(4) if affine is None else np.asarray(affine, dtype=float)
-        if affine.shape != (4, 4) or not np.isfinite(affine).all() or not _voxel_volume(affine):
-            raise ValueError("the voxel-to-world matrix is not an invertible 4 x 4 matrix")
-        mask = np.asarray(mask, dtype=bool)
+        mask, affine = np.asarray(mask, dtype=bool), check_affine(affine)
         if not mask.any():
             raise ValueError("the mask is empty")
         notes = []
@@ -101,8 +100,8 @@ class Segmentation:
     def from_mesh(cls, mesh: Mesh) -> "Segmentation":
         """Fill a closed surface, on a fine grid along its own principal axes.
 
-        The winding of the triangles and repeated vertices do not matter. Small gaps are
-        closed by a vote among rays in three directions.
+        The winding of the triangles, repeated vertices and two-sided faces do not matter. Small
+        gaps are closed by a vote among rays in three directions.
 
         Parameters
         ----------
@@ -125,6 +124,7 @@ class Segmentation:
             raise ValueError("the mesh's vertices are not finite points in three dimensions")
         if mesh.faces.min() < 0 or mesh.faces.max() >= len(mesh.vertices):
             raise ValueError("the mesh's faces refer to vertices that it does not have")
+        mesh = _one_sided(mesh)
         corners = mesh.vertices[mesh.faces]
         areas = np.linalg.norm(mesh.face_vectors, axis=1)
         if not areas.any():
@@ -138,8 +138,7 @@ class Segmentation:
         step = max(20 * spreads.prod() / ENOUGH_VOXELS, (high - low).prod() / 1e7) ** (1 / 3)
         # The margin is wide, so that rays which leak through a hole go on for long enough to show.
         shape = np.ceil(1.5 * (high - low) / step).astype(int) + 3
-        affine = np.eye(4)
-        affine[:3] = np.c_[axes * step, axes @ ((low + high - step * (shape - 1)) / 2)]
+        affine = affine_of(axes * step, axes @ ((low + high - step * (shape - 1)) / 2))
 
         votes = sum(rasterise(mesh, tuple(shape), affine, axis).view(np.uint8) for axis in range(3))
         _, once, twice, thrice = np.bincount(np.ravel(votes), minlength=4)
@@ -152,7 +151,7 @@ class Segmentation:
     @property
     def volume(self) -> float:
         """Volume of the object's voxels."""
-        return np.count_nonzero(self.mask) * _voxel_volume(self.affine)
+        return np.count_nonzero(self.mask) * voxel_volume(self.affine)
 
     @cached_property
     def outline(self) -> Outline:
@@ -165,16 +164,11 @@ class Segmentation:
         return self.outline.in_world()
 
 
-def principal_axes(points: NDArray, weights: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """Return the centre, the axes (columns of a rotation, longest first) and their spreads."""
-    centre = np.average(points, axis=0, weights=weights)
-    variances, axes = np.linalg.eigh(np.cov(points.T, aweights=weights, bias=True))
-    axes = axes[:, ::-1]
-    return centre, axes * np.sign(np.linalg.det(axes)), np.sqrt(variances[::-1].clip(0))
-
-
-def _voxel_volume(affine: NDArray) -> float:
-    return abs(float(np.linalg.det(affine[:3, :3])))
+def _one_sided(mesh: Mesh) -> Mesh:
+    """Keep one of each triangle, if most are there twice, as an export with two sides has them."""
+    centres = np.sort(mesh.vertices[mesh.faces], axis=1).sum(axis=1)
+    _, first = np.unique(centres.view("V24"), return_index=True)
+    return Mesh(mesh.vertices, mesh.faces[first]) if len(first) < 0.6 * len(centres) else mesh
 
 
 def _crop(mask: NDArray, affine: NDArray) -> tuple[NDArray, NDArray]:
@@ -193,11 +187,7 @@ def as_segmentation(case: Any, label: Label = None) -> Segmentation:
         return case
     if isinstance(case, str | os.PathLike):
         raise TypeError("The fitter opens no files: use io.read_segmentation, or study.analyze.")
-    if hasattr(case, "faces"):
-        case = case.vertices, case.faces
-    elif hasattr(case, "dataobj"):
-        case = np.asanyarray(case.dataobj), case.affine
-    first, second = case if isinstance(case, tuple | list) and len(case) == 2 else (case, None)
+    first, second = (case.vertices, case.faces) if hasattr(case, "faces") else as_pair(case)
     if second is not None and np.ndim(first) == 2 and np.shape(second)[1:] == (3,):
         return Segmentation.from_mesh(Mesh(first, second))
     return Segmentation.from_mask(select(first, label), second)

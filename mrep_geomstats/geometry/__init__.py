@@ -8,9 +8,13 @@ from mrep_geomstats.geometry.atoms import (
     join_atoms,
     split_atoms,
 )
-from mrep_geomstats.geometry.diffusion_tensors import (
-    DiffusionTensorMetric,
-    DiffusionTensors,
+from mrep_geomstats.geometry.diffusion_tensors import DiffusionTensorMetric, DiffusionTensors
+from mrep_geomstats.geometry.medial_spaces import MedialAtoms, MReps, SReps
+from mrep_geomstats.geometry.radius_scaled_metric import RadiusScaledMetric
+from mrep_geomstats.geometry.rigid_quotient import RigidMotionBundle
+from mrep_geomstats.geometry.solid_metric import Geodesic, NoValidPathError, SolidMetric
+from mrep_geomstats.geometry.solid_shapes import Failure, SolidShapes
+from mrep_geomstats.geometry.tensor_scalars import (
     axial_diffusivity,
     fractional_anisotropy,
     geodesic_anisotropy,
@@ -18,11 +22,6 @@ from mrep_geomstats.geometry.diffusion_tensors import (
     mean_diffusivity,
     radial_diffusivity,
 )
-from mrep_geomstats.geometry.medial_spaces import MedialAtoms, MReps, SReps
-from mrep_geomstats.geometry.radius_scaled_metric import RadiusScaledMetric
-from mrep_geomstats.geometry.rigid_quotient import RigidMotionBundle
-from mrep_geomstats.geometry.solid_metric import Geodesic, NoValidPathError, SolidMetric
-from mrep_geomstats.geometry.solid_shapes import Failure, SolidShapes
 
 __all__ = [
     "AtomGroupAction",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats.io.files import PathLike, reading
+from mrep_geomstats.io.files import PathLike, check_size, reading
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**33
@@ -35,8 +35,7 @@ def read_archive(path: PathLike) -> tuple[str, Arrays]:
     path = Path(path)
     with reading(path, "an .npz file"), zipfile.ZipFile(path) as listing:
         size = sum(entry.file_size for entry in listing.infolist())
-    if size > MAX_BYTES:
-        raise ValueError(f"{path.name} is too large: over the limit of {MAX_BYTES:,} bytes")
+    check_size(path, MAX_BYTES, size)
     with reading(path, "an .npz file of plain arrays"), np.load(path, allow_pickle=False) as file:
         arrays = {key: np.asarray(file[key]) for key in file}
     if not {"kind", "format_version"} <= arrays.keys():
@@ -48,14 +47,3 @@ def read_archive(path: PathLike) -> tuple[str, Arrays]:
             "upgrade mrep_geomstats"
         )
     return str(arrays.pop("kind")), arrays
-
-
-def prefixed(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """Put a prefix before each key, to nest one set of arrays in another."""
-    return {f"{prefix}.{key}": value for key, value in arrays.items()}
-
-
-def nested(prefix: str, arrays: Arrays) -> Arrays:
-    """Take out what :func:`prefixed` put in."""
-    start = f"{prefix}."
-    return {k.removeprefix(start): v for k, v in arrays.items() if k.startswith(start)}

@@ -1,7 +1,7 @@
 """Finished pieces of work, kept so that an interrupted run resumes."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,7 @@ class Checkpoints:
         self.folder = folder
         self._used: set[str] = set()
 
-    def get(self, key: str) -> Arrays | None:
+    def _get(self, key: str) -> Arrays | None:
         """Return what was kept under a key, or None if that is missing or damaged."""
         self._used.add(key)
         try:
@@ -50,12 +50,30 @@ class Checkpoints:
         except ValueError:
             return None
 
-    def put(self, key: str, arrays: Mapping[str, Any]) -> None:
-        """Keep arrays under a key."""
-        self._used.add(key)
+    def _put(self, key: str, arrays: Mapping[str, Any]) -> Arrays:
         if self.folder:
             self.folder.mkdir(parents=True, exist_ok=True)
             write_atomically(self.folder / f"{key}.npz", encode_archive("checkpoint", arrays))
+        return {name: np.asarray(value) for name, value in arrays.items() if value is not None}
+
+    def one(self, key: str, compute: Callable[[], Mapping[str, Any]]) -> Arrays:
+        """Return the arrays that are kept under a key. If there are none, compute and keep them."""
+        return self._get(key) or self._put(key, compute())
+
+    def each(
+        self,
+        keys: Mapping[str, str],
+        compute: Callable[[list[str]], Iterable[Mapping[str, Any] | ValueError]],
+    ) -> list[Arrays | ValueError]:
+        """Do the same for a key by each name. `compute` takes the names that are missing.
+
+        Each result is kept as soon as it comes. An error is passed on, and not kept.
+        """
+        found: dict[str, Any] = {name: self._get(key) for name, key in keys.items()}
+        missing = [name for name, arrays in found.items() if arrays is None]
+        for name, new in zip(missing, compute(missing), strict=True):
+            found[name] = new if isinstance(new, ValueError) else self._put(keys[name], new)
+        return list(found.values())
 
     def remove_unused(self) -> None:
         """Remove all that this run has neither asked for nor kept."""

@@ -7,19 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mrep_geomstats.fitting import Template
+from mrep_geomstats.fitting.entries import nested, prefixed
 from mrep_geomstats.fitting.scene import SceneTemplate
 from mrep_geomstats.geometry import reflect
 from mrep_geomstats.geometry.atoms import SPOKE_SIZE
 from mrep_geomstats.geometry.medial_spaces import check_atoms
-from mrep_geomstats.io.archives import Arrays, nested, prefixed
+from mrep_geomstats.io.archives import Arrays
 from mrep_geomstats.surface import Mesh
 from mrep_geomstats.surface.lattice import LatticeLike
-from mrep_geomstats.surface.layout import (
-    Layout,
-    join_meshes,
-    lattice_from_arrays,
-    lattice_to_arrays,
-)
+from mrep_geomstats.surface.layout import Layout, lattice_from_arrays, lattice_to_arrays
+from mrep_geomstats.surface.mesh import join_meshes
 
 
 class Cohort:
@@ -52,6 +49,8 @@ class Cohort:
 
     Attributes
     ----------
+    failures : dict of str
+        Why other cases of its study are not in it, by name. A part of a cohort has none.
     settings : dict or None
         The other entries of the ``.m3d`` file that a single case came from, to write back.
     """
@@ -85,6 +84,7 @@ class Cohort:
         for key, values in {"mirrored": self.mirrored, **self.columns}.items():
             if values.shape != (len(self),):
                 raise ValueError(f"{key} needs one value a case, got shape {values.shape}.")
+        self.failures: dict[str, str] = {}
         self.settings: dict[str, Any] | None = None
         self.world_sreps = (
             None if world_sreps is None else self.layout.check(np.asarray(world_sreps))
@@ -197,23 +197,26 @@ class Cohort:
             "description": self.description,
             "world_sreps": self.world_sreps,
             "elongations": self.elongations,
-            **prefixed("columns", self.columns),
-            **prefixed("template", self.template.to_arrays() if self.template else {}),
+            "failures": list(self.failures.items()) or None,
+            **prefixed("columns.", self.columns),
+            **prefixed("template.", self.template.to_arrays() if self.template else {}),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         """Undo :meth:`to_arrays`."""
-        template = nested("template", arrays)
+        template = nested("template.", arrays)
         kind = SceneTemplate if "guide" in template else Template
-        return cls(
+        cohort = cls(
             arrays["names"].tolist(),
             lattice_from_arrays(arrays),
             arrays["world_points"],
             arrays["mirrored"],
-            nested("columns", arrays),
+            nested("columns.", arrays),
             kind.from_arrays(template) if template else None,
             str(arrays["description"]),
             arrays.get("world_sreps"),
             arrays.get("elongations"),
         )
+        cohort.failures = {str(name): str(cause) for name, cause in arrays.get("failures", ())}
+        return cohort

@@ -8,7 +8,7 @@ import nibabel as nib
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats.io.files import PathLike, reading, split_name
+from mrep_geomstats.io.files import PathLike, check_size, reading, split_name
 from mrep_geomstats.io.meshes import tagged_space
 from mrep_geomstats.io.polydata import VTK_ENDINGS, arrays_of, read_polydata
 from mrep_geomstats.io.tensors import LPS, Frames, check_choice
@@ -83,8 +83,7 @@ def read_fibres_and_frames(
     check_choice("frame", frame, matrices)
     if ending not in FIBRE_ENDINGS:
         raise ValueError(f"{path.name} does not end in one of {', '.join(FIBRE_ENDINGS)}")
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path.name} is too large: over the limit of {MAX_BYTES:,} bytes")
+    check_size(path, MAX_BYTES)
     if ending in VTK_ENDINGS:
         polydata = read_polydata(path)
         points, counts, tensors = _read_lines(polydata, array)

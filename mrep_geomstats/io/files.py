@@ -36,6 +36,12 @@ def write_atomically(path: PathLike, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def check_size(path: Path, limit: int, size: int | None = None) -> None:
+    """Refuse a file of more than `limit` bytes: on disk, or by its `size` when unpacked."""
+    if path.is_file() and (path.stat().st_size if size is None else size) > limit:
+        raise ValueError(f"{path.name} is too large: over the limit of {limit:,} bytes")
+
+
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Turn whatever a library raises on a bad file into a ValueError."""

@@ -84,6 +84,8 @@ def read_image(path: PathLike) -> tuple[NDArray, NDArray]:
         Takes voxel indices to RAS millimetres.
     """
     path = Path(path)
+    if split_name(path)[1] not in IMAGE_ENDINGS:
+        raise ValueError(f"{path.name} is no image, which ends in {', '.join(IMAGE_ENDINGS)}")
     if split_name(path)[1] in NRRD_ENDINGS:
         return _read_nrrd(path)
     with reading(path, "a NIfTI or MGZ image"):

@@ -113,7 +113,7 @@ def _rows(table: Path, keys: Sequence[str], labels: bool) -> Iterator[Case]:
         yield Case(cells.get("name", ""), path, label, mirror, cells)
 
 
-def _name(cases: list[Case]) -> list[Case]:
+def name_cases(cases: list[Case]) -> list[Case]:
     """Name cases for their files, adding what tells those apart that would share a name."""
     names = [case.name or model_name(case.path) for case in cases]
     sharing: dict[str, list[int]] = {}
@@ -174,7 +174,7 @@ def match_rows(
         Names of the other rows.
     """
     known, rows, unmatched = {_key(name): name for name in names}, {}, []
-    for case in _name(
+    for case in name_cases(
         [row for table in tables for row in _rows(Path(table), ("path", "name"), False)]
     ):
         stem, ending = split_name(case.name)
@@ -219,7 +219,7 @@ def find_cases(
     cases : list of Case
         Named for their files, less the endings. Files of one name get their folders' names too.
     """
-    return _name(list_cases(inputs, endings, labels))
+    return name_cases(list_cases(inputs, endings, labels))
 
 
 def list_cases(

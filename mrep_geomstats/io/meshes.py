@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats.io.files import PathLike, reading, split_name
+from mrep_geomstats.io.files import PathLike, check_size, reading, split_name
 from mrep_geomstats.io.polydata import VTK_ENDINGS, read_polydata
 from mrep_geomstats.surface import Mesh
 
@@ -50,8 +50,7 @@ def read_mesh(path: PathLike) -> Mesh:
         Triangles. A file tagged ``SPACE=LPS`` is turned to RAS; others keep their coordinates.
     """
     path, ending, polydata = Path(path), split_name(path)[1], None
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"the mesh is too large: over the limit of {MAX_BYTES:,} bytes")
+    check_size(path, MAX_BYTES)
     if ending in VTK_ENDINGS:
         polydata = read_polydata(path)
         vertices, faces = _triangles(polydata)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mrep_geomstats.io.files import reading
+from mrep_geomstats.io.files import check_size, reading
 
 MAX_BYTES = 2**24
 
@@ -17,11 +17,9 @@ def shown_name(path: Path) -> str:
 
 def read_bytes(path: Path) -> bytes:
     """Read a file of at most 16 MiB."""
-    with reading(path, "a skeletal model"), path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise ValueError(f"{path.name} is too large: over the limit of {MAX_BYTES:,} bytes")
-    return content
+    check_size(path, MAX_BYTES)
+    with reading(path, "a skeletal model"):
+        return path.read_bytes()
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mrep_geomstats.io.cohort import Cohort
 from mrep_geomstats.io.files import split_name
 from mrep_geomstats.io.polydata import require_vtk
-from mrep_geomstats.surface.layout import join_meshes
+from mrep_geomstats.surface.mesh import join_meshes
 from mrep_geomstats.surface.spokes import atoms_from_spokes, tips
 
 

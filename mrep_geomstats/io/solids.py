@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mrep_geomstats.io.files import PathLike, reading, split_name
+from mrep_geomstats.io.files import PathLike, check_size, reading, split_name
 from mrep_geomstats.io.meshes import MAX_BYTES, MESH_ENDINGS, read_mesh, tagged_space
 from mrep_geomstats.io.polydata import require_vtk, run_reader
 from mrep_geomstats.surface.solid import Solid
@@ -30,9 +30,8 @@ def _read_grid(path: Path) -> Solid:
 
     xml = split_name(path)[1] == ".vtu"
     reader = vtkXMLUnstructuredGridReader() if xml else vtkUnstructuredGridReader()
+    check_size(path, MAX_BYTES)
     with reading(path, "a VTK unstructured grid"):
-        if path.stat().st_size > MAX_BYTES:
-            raise OSError(f"it is over the limit of {MAX_BYTES:,} bytes")
         grid = run_reader(reader, path)
         types = np.array([grid.GetCellType(cell) for cell in range(grid.GetNumberOfCells())])
         vertices = np.array(vtk_to_numpy(grid.GetPoints().GetData()), dtype=float)

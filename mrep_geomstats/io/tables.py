@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrep_geomstats.io.files import PathLike
+from mrep_geomstats.io.files import PathLike, check_size
 
 TABLE_ENDINGS = (".csv", ".tsv")
 MAX_BYTES = 2**26
@@ -145,8 +145,7 @@ def read_table(path: PathLike, keys: Sequence[str] = ("path",)) -> list[Row]:
         Every row has every column, and its cells are text.
     """
     path = Path(path)
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path.name} is too large: over the limit of {MAX_BYTES:,} bytes.")
+    check_size(path, MAX_BYTES)
     try:
         headings, lines = _split(path.read_text(encoding="utf-8-sig"), keys, path.name)
     except UnicodeDecodeError as error:

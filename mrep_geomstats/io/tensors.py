@@ -15,6 +15,7 @@ from scipy.linalg import polar
 
 from mrep_geomstats.io.files import PathLike, reading, split_name
 from mrep_geomstats.io.images import NRRD_ENDINGS, nrrd_signs, read_image, read_nrrd_header
+from mrep_geomstats.surface.grids import check_affine
 from mrep_geomstats.tracts.averages import is_usable
 from mrep_geomstats.tracts.volumes import TensorVolume
 
@@ -49,9 +50,8 @@ def check_choice(option: str, value: str | None, choices: Iterable[str]) -> None
 
 
 def _grid_frames(affine: NDArray) -> dict[str, NDArray]:
-    if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
-        raise ValueError("the volume's voxel-to-world matrix is singular or not finite")
-    axes = polar(affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0))[0]
+    linear = check_affine(affine)[:3, :3]
+    axes = polar(linear / np.linalg.norm(linear, axis=0))[0]
     fsl = axes * [-np.sign(np.linalg.det(axes)), 1, 1]
     return {"world": np.eye(3), "fsl": fsl, "voxel": axes, "lps": LPS}
 

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrep_geomstats.learning.procrustes import nearest_rotation
-from mrep_geomstats.segmentation.image import Image, scale_of
+from mrep_geomstats.segmentation.image import Image
 from mrep_geomstats.segmentation.posterior import Posterior
 from mrep_geomstats.segmentation.search import LEANS, TILTS, TURNS, Search, same_place, same_way
+from mrep_geomstats.surface.grids import scale_of
 
 # Shares of the training cases' median match: a sure find, and the least that is a find at all.
 SURE, PRESENT = 0.75, 0.55

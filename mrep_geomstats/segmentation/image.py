@@ -8,24 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from mrep_geomstats.surface.grids import affine_of, as_pair, check_affine, indices_of, transform
+
 CORNERS = np.array(list(product((0, 1), repeat=3)))
-
-
-def transform(matrix: NDArray, points: NDArray) -> NDArray:
-    """Apply an affine matrix [4, 4] to points [..., 3]."""
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
-
-
-def affine_of(linear: NDArray, shift: NDArray | float = 0.0) -> NDArray:
-    """Build the matrix [4, 4] that takes p to ``linear @ p + shift``."""
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = linear, shift
-    return matrix
-
-
-def scale_of(matrix: NDArray) -> float:
-    """Return the cube root of the factor by which an affine matrix changes volumes."""
-    return abs(float(np.linalg.det(matrix[:3, :3]))) ** (1 / 3)
 
 
 def _interpolation(fill: float | None) -> dict[str, Any]:
@@ -59,18 +44,16 @@ class Image(NamedTuple):
         """Centres of the voxels in the world, shape [i, j, k, 3]."""
         return transform(self.affine, np.moveaxis(np.indices(self.values.shape), 0, -1))
 
-    def indices(self, points: NDArray) -> NDArray:
-        """Compute the fractional indices of world points [..., 3]."""
-        return transform(np.linalg.inv(self.affine), points)
-
     def contains(self, points: NDArray) -> NDArray:
         """Tell which world points [..., 3] lie in a voxel."""
         shape = np.array(self.values.shape)
-        return (np.abs(self.indices(points) - (shape - 1) / 2) <= shape / 2 + 1e-6).all(axis=-1)
+        return (np.abs(indices_of(self.affine, points) - (shape - 1) / 2) <= shape / 2 + 1e-6).all(
+            axis=-1
+        )
 
     def at(self, points: NDArray, fill: float | None = None) -> NDArray:
         """Interpolate at world points [..., 3]. Beyond the border is `fill`, or else its value."""
-        indices = np.moveaxis(self.indices(points), -1, 0)
+        indices = np.moveaxis(indices_of(self.affine, points), -1, 0)
         return ndimage.map_coordinates(self.values, indices, **_interpolation(fill))
 
     def resample(
@@ -82,7 +65,7 @@ class Image(NamedTuple):
 
     def around(self, points: NDArray) -> "Image":
         """Crop to the box that holds world points [n_points, 3]. At least one voxel is left."""
-        indices, last = self.indices(points), np.array(self.values.shape) - 1
+        indices, last = indices_of(self.affine, points), np.array(self.values.shape) - 1
         low = np.floor(indices.min(axis=0)).clip(0, last).astype(int)
         high = np.ceil(indices.max(axis=0)).clip(0, last).astype(int) + 1
         values = self.values[tuple(map(slice, low, high))]
@@ -105,17 +88,13 @@ def as_image(case: Any) -> Image:
     case = case() if callable(case) else case
     if isinstance(case, str | os.PathLike):
         raise TypeError("The segmenter opens no files: use io.load, or study.segment.")
-    if hasattr(case, "dataobj"):
-        case = np.asanyarray(case.dataobj), case.affine
-    values, affine = case if isinstance(case, tuple | list) and len(case) == 2 else (case, None)
-    values, affine = np.asarray(values), np.eye(4) if affine is None else np.asarray(affine, float)
+    values, affine = as_pair(case)
+    values = np.asarray(values)
     if values.ndim < 3 or values.size != np.prod(values.shape[:3]) or min(values.shape[:3]) < 2:
         raise ValueError(f"an image has three dimensions, but its shape is {values.shape}")
     if values.dtype.kind not in "biuf":
         raise ValueError(f"an image holds one real number a voxel, but its type is {values.dtype}")
-    if affine.shape != (4, 4) or not np.isfinite(affine).all() or not scale_of(affine):
-        raise ValueError("the voxel-to-world matrix is not an invertible 4 x 4 matrix")
-    return Image(values.reshape(values.shape[:3]), affine)
+    return Image(values.reshape(values.shape[:3]), check_affine(affine))
 
 
 def check_match(image: Image, labels: Image) -> None:

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from mrep_geomstats.fitting.chart import State
 from mrep_geomstats.fitting.optimiser import descend
-from mrep_geomstats.segmentation.image import Image, overlap, transform
+from mrep_geomstats.segmentation.image import Image, overlap
 from mrep_geomstats.segmentation.likelihood import SHIFTS, ImageTerm, log_odds
 from mrep_geomstats.segmentation.network import Weights
 from mrep_geomstats.segmentation.prior import ShapePrior, placed, pose_of
 from mrep_geomstats.segmentation.window import Window
 from mrep_geomstats.surface import Mesh, find_faults, implied_surface
+from mrep_geomstats.surface.grids import transform
 
 PRIORS = "pga", "mean", "none"
 # Stiffness and most steps of each stage of a descent.

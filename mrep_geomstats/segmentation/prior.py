@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrep_geomstats.fitting.chart import Chart, State
-from mrep_geomstats.fitting.cloud import Samples, move
-from mrep_geomstats.fitting.segmentation import principal_axes
+from mrep_geomstats.fitting.cloud import Samples
 from mrep_geomstats.fitting.template import Template
 from mrep_geomstats.geometry import MReps
 from mrep_geomstats.learning import PGA
-from mrep_geomstats.learning.procrustes import nearest_rotation
-from mrep_geomstats.segmentation.image import affine_of, scale_of
+from mrep_geomstats.learning.procrustes import similarity
 from mrep_geomstats.surface import Lattice
+from mrep_geomstats.surface.grids import affine_of, scale_of
+from mrep_geomstats.surface.placement import move, principal_axes
+from mrep_geomstats.surface.spokes import tips_of
 
 # Standard deviations, for an object of unit volume: of position, angle and log scale, which are
 # as good as free, and of whatever is held still.
@@ -26,20 +27,11 @@ def placed(model: NDArray, pose: NDArray) -> NDArray:
     return move(model, pose[:3, :3] / scale, pose[:3, 3], scale)
 
 
-def _landmarks(model: NDArray) -> NDArray:
-    hubs, radii = model[:, :3], model[:, 3:4]
-    return np.concatenate([hubs + radii * model[:, 4:7], hubs + radii * model[:, 7:]])
-
-
 def pose_of(model: NDArray, reference: NDArray, mirrored: bool = False) -> NDArray:
     """Find the similarity [4, 4] that lays a reference's spoke tips on those of a model."""
-    source, target = _landmarks(reference), _landmarks(model)
-    centres = source.mean(axis=0), target.mean(axis=0)
-    source, target = source - centres[0], target - centres[1]
     flip = [-1 if mirrored else 1, 1, 1]
-    linear = nearest_rotation(target.T @ source * flip) * flip
-    linear *= np.linalg.norm(target) / np.linalg.norm(source)
-    return affine_of(linear, centres[1] - linear @ centres[0])
+    linear, shift = similarity(tips_of(reference) * flip, tips_of(model))
+    return affine_of(linear * flip, shift)
 
 
 def _aligned(model: NDArray, reference: NDArray) -> NDArray:
@@ -85,10 +77,8 @@ class ShapePrior:
             aligned = np.array([_aligned(model, reference) for model in models])
             pga = PGA(MReps.from_data(aligned), n_components).fit(aligned)
             standard = Template.from_model(pga.base_point_, lattice)
-            centre, axes, _ = principal_axes(standard.outline.points, standard.outline.areas)
-            # The first atom fixes the signs of the axes.
-            axes = axes * np.where((standard.model[0, :3] - centre) @ axes > 0, -1, 1)
-            axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
+            points, _, areas = standard.outline
+            centre, axes, _ = principal_axes(points, areas, behind=standard.model[0, :3])
             reference = move(standard.model, axes.T, -centre @ axes)
         varied = pga.explained_variance_ > 1e-12
         modes = pga.components_ * np.sqrt(pga.explained_variance_)[:, None, None]

@@ -10,7 +10,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from mrep_geomstats.fitting import MRepFitter, Template
-from mrep_geomstats.fitting.jobs import Jobs, Progress, single_threaded
+from mrep_geomstats.fitting.entries import prefixed
+from mrep_geomstats.fitting.fitter import check_cases, sides_of, stack_fits
+from mrep_geomstats.fitting.jobs import (
+    Jobs,
+    Progress,
+    all_of,
+    single_threaded,
+    sort_out,
+    with_failures,
+)
 from mrep_geomstats.fitting.labels import Label, parse_label, select
 from mrep_geomstats.segmentation import cohort, storage
 from mrep_geomstats.segmentation.case import Segmented, segment_case
@@ -23,14 +32,6 @@ from mrep_geomstats.surface.lattice import LatticeLike
 
 MIN_CASES = 3
 STEPS_A_CASE, MAX_STEPS = 100, 3300
-
-
-def _check_list(X: Sequence[Any], n_cases: int | None = None, name: str = "images") -> None:
-    is_pair = isinstance(X, tuple) and len(X) == 2 and getattr(X[1], "shape", None) == (4, 4)
-    if is_pair or isinstance(X, str) or not hasattr(X, "__len__") or getattr(X, "ndim", 0) == 3:
-        raise TypeError(f"Expected a list of {name}. For a single one, pass a list of one.")
-    if n_cases not in (None, len(X)):
-        raise ValueError(f"There are {n_cases} images, but {len(X)} {name}.")
 
 
 class MRepSegmenter(BaseEstimator):
@@ -165,22 +166,20 @@ class MRepSegmenter(BaseEstimator):
             Naming a case that cannot be used and the cause, before the long part of training.
         """
         self.check_parameters()
-        _check_list(X)
-        _check_list(y, len(X), "label maps")
-        mirrored = [None] * len(X) if mirrored is None else mirrored
-        _check_list(mirrored, len(X), "values of `mirrored`")
-        jobs, failures = Jobs(self.n_jobs, self.progress), {}
+        mirrored, jobs = sides_of(X, mirrored), Jobs(self.n_jobs, self.progress)
+        check_cases(y, len(X), "label maps")
+        failures: dict[int, str] = {}
 
         def usable(indices: Iterable[int], results: Iterable[Any]) -> dict[int, Any]:
-            found = dict(zip(indices, results, strict=True))
-            failures.update({i: str(r) for i, r in found.items() if isinstance(r, ValueError)})
-            causes = [f"In case {names[i] if names else i}: {why}." for i, why in failures.items()]
+            found, failed = sort_out(indices, results)
+            failures.update(failed)
+            causes = {f"In case {names[i] if names else i}": why for i, why in failures.items()}
             if causes and not skip_failures:
-                raise ValueError(causes[0])
-            if (n_left := len(X) - len(failures)) < MIN_CASES:
-                lack = f"Training needs at least {MIN_CASES} usable cases, and has {n_left}."
-                raise ValueError("\n  ".join([lack, *causes[:10]]))
-            return {index: result for index, result in found.items() if index not in failures}
+                raise with_failures("Not every case can be used.", causes)
+            if len(found) < MIN_CASES:
+                lack = f"Training needs at least {MIN_CASES} usable cases, and has {len(found)}."
+                raise with_failures(lack, causes)
+            return found
 
         pairs = [(image, labels, self.label) for image, labels in zip(X, y, strict=True)]
         solids = usable(range(len(X)), jobs.map(cohort.read_pair, pairs, "Reading"))
@@ -247,33 +246,26 @@ class MRepSegmenter(BaseEstimator):
         """
         check_is_fitted(self)
         self.check_parameters()
-        _check_list(X)
+        check_cases(X, name="images")
         points = [None] * len(X) if points is None else points
-        _check_list(points, len(X), "points")
+        check_cases(points, len(X), "points")
         pairs = zip(X, points, strict=True)
         cases = [(self.knowledge_, *pair, self.prior, self.refine) for pair in pairs]
         return Jobs(self.n_jobs, self.progress).map(segment_case, cases, "Segmenting")
 
-    def _all(self, X: Sequence[Any]) -> Iterator[Segmented]:
-        for index, result in enumerate(self.segment_each(X)):
-            if isinstance(result, ValueError):
-                raise ValueError(f"In case {index}: {result}.")
-            yield result
-
     def predict(self, X: Sequence[Any]) -> list[NDArray]:
         """Return the object's mask on the grid of each image, or raise for one that has none."""
-        return [result.mask for result in self._all(X)]
+        return [result.mask for result in all_of(self.segment_each(X))]
 
     def transform(self, X: Sequence[Any]) -> NDArray:
         """Return the m-reps, [n_samples, n_atoms, 10], with one handedness and not aligned."""
-        models = [result.point for result in self._all(X)]
-        return np.reshape(models, (-1, self.lattice_.n_atoms, 10))
+        return stack_fits(self.segment_each(X), self.lattice_.n_atoms)
 
     def score(self, X: Sequence[Any], y: Sequence[Any]) -> float:
         """Return the mean Dice of the masks of images `X` with their label maps `y`."""
-        _check_list(y, len(X), "label maps")
+        check_cases(y, len(X), "label maps")
         overlaps = []
-        for result, labels in zip(self._all(X), map(as_image, y), strict=True):
+        for result, labels in zip(all_of(self.segment_each(X)), map(as_image, y), strict=True):
             found, truth = Image(result.mask, result.affine), select(labels.values, self.label)
             check_match(found, labels)
             overlaps.append(overlap(found.resample(truth.shape, labels.affine) > 0.5, truth))
@@ -283,8 +275,8 @@ class MRepSegmenter(BaseEstimator):
         """Return the entries of its ``.npz`` file. They hold no training case."""
         check_is_fitted(self)
         options = {"label": parse_label(self.label), "prior": self.prior, "refine": self.refine}
-        groups = {"options": options, "template": self.template_.to_arrays()}
-        return storage.to_arrays(self.knowledge_) | storage.flatten(groups)
+        own = prefixed("options/", options) | prefixed("template/", self.template_.to_arrays())
+        return storage.to_arrays(self.knowledge_) | own
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray]) -> Self:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mrep_geomstats.fitting.entries import nested, prefixed
 from mrep_geomstats.segmentation.appearance import Appearance
 from mrep_geomstats.segmentation.case import Knowledge
 from mrep_geomstats.segmentation.network import STRIDE, initial_weights
@@ -17,15 +18,9 @@ from mrep_geomstats.surface import as_lattice
 VERSION = 1
 
 
-def flatten(groups: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    """Name each entry of each group ``group/entry``."""
-    return {f"{name}/{key}": group[key] for name, group in groups.items() for key in group}
-
-
 def group(name: str, arrays: dict[str, NDArray]) -> dict[str, Any]:
-    """Take one group out of what :func:`flatten` made. Scalars become Python's."""
-    entries = {key.partition("/")[::2]: value for key, value in arrays.items()}
-    return {key: v if v.ndim else v.item() for (owner, key), v in entries.items() if owner == name}
+    """Take out the entries ``name/key``. Scalars become Python's."""
+    return {key: v if v.ndim else v.item() for key, v in nested(f"{name}/", arrays).items()}
 
 
 def to_arrays(known: Knowledge) -> dict[str, Any]:
@@ -38,7 +33,10 @@ def to_arrays(known: Knowledge) -> dict[str, Any]:
         "appearance": vars(known.appearance),
         **{f"network{index}": weights for index, weights in enumerate(posterior.networks)},
     }
-    return {"version": VERSION, "usual_agreement": known.usual_agreement, **flatten(groups)}
+    arrays = {"version": VERSION, "usual_agreement": known.usual_agreement}
+    for name, entries in groups.items():
+        arrays |= prefixed(f"{name}/", entries)
+    return arrays
 
 
 def from_arrays(arrays: dict[str, NDArray]) -> Knowledge:

@@ -11,9 +11,10 @@ from scipy.spatial.transform import Rotation
 from scipy.special import expit
 
 from mrep_geomstats.fitting.jobs import Jobs, single_threaded
-from mrep_geomstats.segmentation.image import Image, affine_of, transform
+from mrep_geomstats.segmentation.image import Image
 from mrep_geomstats.segmentation.network import Optimiser, Pass, Weights, initial_weights
 from mrep_geomstats.segmentation.window import Window
+from mrep_geomstats.surface.grids import affine_of, transform
 
 N_NETWORKS = 2
 RATE, WARM_UP, SHORT = 0.012, 20, 400  # a training of fewer steps than SHORT takes longer ones

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from mrep_geomstats.fitting.cloud import Samples
-from mrep_geomstats.segmentation.image import Image, affine_of, scale_of, transform
+from mrep_geomstats.segmentation.image import Image
 from mrep_geomstats.segmentation.network import STRIDE
 from mrep_geomstats.surface import Mesh, rasterise
+from mrep_geomstats.surface.grids import affine_of, scale_of, transform
 
 N_VOXELS = 40_000
 # For an object of unit volume: the window's margin, the depth of the surroundings that count as

@@ -5,8 +5,9 @@ from mrep_geomstats.study.conversion import convert
 from mrep_geomstats.study.morphing import Morph, morph
 from mrep_geomstats.study.pipeline import analyze
 from mrep_geomstats.study.report import summary
+from mrep_geomstats.study.segment_results import Segmentations
 from mrep_geomstats.study.segment_training import Training, train
-from mrep_geomstats.study.segmenting import Segmentations, load_segmenter, segment
+from mrep_geomstats.study.segmenting import load_segmenter, segment
 from mrep_geomstats.study.simulated import demo
 from mrep_geomstats.study.tract_inputs import TractReader, average_tensor_files
 from mrep_geomstats.study.tract_report import tract_summary

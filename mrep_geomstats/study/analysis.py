@@ -1,5 +1,7 @@
 """The statistics of a fitted cohort."""
 
+import copy
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -24,7 +26,8 @@ class Analysis:
     Attributes
     ----------
     cohort : Cohort
-        The cases that entered the statistics, not aligned.
+        The cases that entered the statistics, not aligned. Its own `failures` also list those
+        of the run that fitted it.
     failures : dict of str
         Why each other case did not, by name.
     alignment : MRepAlignment
@@ -79,9 +82,11 @@ class Analysis:
         analysis : Analysis
             The result.
         """
-        failures, space = dict(failures or {}), space_of(cohort.models)
+        failures, earlier, cohort = dict(failures or {}), cohort.failures, copy.copy(cohort)
+        space = space_of(cohort.models)
         objects = cohort.layout.object_rows(space.shape[-1])
         while True:
+            cohort.failures = earlier | failures
             try:
                 alignment = MRepAlignment(space, scaling)
                 aligned = alignment.fit_transform(cohort.models)
@@ -101,6 +106,13 @@ class Analysis:
                 cause = "its spokes do not correspond to those of the other cases"
                 failures[cohort.names[error.index]] = cause
                 cohort = cohort[np.arange(len(cohort)) != error.index]
+
+    def object_parts(self) -> Iterator[tuple[str, str, PGA, NDArray]]:
+        """List each object of a scene with "pose" and with "shape", and their PGA and models."""
+        if (split := self.split) is not None:
+            for name, rows in split.objects.items():
+                yield name, "pose", split.object_poses_[name], split.poses_[:, rows]
+                yield name, "shape", split.object_shapes_[name], split.shapes_[:, rows]
 
     @property
     def model(self) -> ShapeModel:

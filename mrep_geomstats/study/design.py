@@ -2,12 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mrep_geomstats.fitting.jobs import with_failures
 from mrep_geomstats.io.tables import heading, is_missing, read_numbers
+from mrep_geomstats.learning.permutation import nuisance_basis, own_part
+
+N_RESAMPLES = 9999
+SEED = 0  # so that a study gives the same answer each time
 
 
 def _levels(cells: Sequence[str]) -> tuple[list[str], NDArray]:
@@ -189,10 +194,8 @@ class Design:
     def _check_sizes(self) -> None:
         sizes = [self.n_first, len(self.names) - self.n_first][: len(self.levels) or 1]
         if min(sizes) < 2:
-            causes = [f"\n  {name}: {cause}" for name, cause in list(self.left_out.items())[:10]]
-            raise ValueError(
-                f"Too few cases can be tested: {' and '.join(map(str, sizes))}.{''.join(causes)}"
-            )
+            counts = " and ".join(map(str, sizes))
+            raise with_failures(f"Too few cases can be tested: {counts}.", self.left_out)
 
     @property
     def second(self) -> NDArray:
@@ -203,3 +206,43 @@ class Design:
         """Return the covariates, or all but one, side by side: shape [n_cases, q]."""
         columns = [each.values for each in self.covariates if each.name != without]
         return np.hstack([np.empty((len(self.names), 0)), *columns])
+
+    def places(self, names: Sequence[str]) -> tuple[NDArray, NDArray]:
+        """Return where the cases of the first group are among some names, and of the second."""
+        known = {name: index for index, name in enumerate(names)}
+        places = np.array([known[name] for name in self.names])
+        return places[: self.n_first], places[self.n_first :]
+
+    @property
+    def test_options(self) -> dict[str, Any]:
+        """The keyword arguments of a two-sample test."""
+        options = {"paired": self.question.paired is not None, "covariates": self.matrix()}
+        return options | {"n_resamples": N_RESAMPLES, "rng": SEED}
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The names in each group. Without a group it is empty."""
+        members = self.names[: self.n_first], self.names[self.n_first :]
+        return dict(zip(self.levels, members, strict=False))
+
+    def record(self) -> dict[str, Any]:
+        """Return what ``tests.json`` says of the question and its cases."""
+        return {
+            "group": self.question.group,
+            "groups": {level: len(names) for level, names in self.groups.items()},
+            "paired": self.question.paired,
+            "covariates": self.question.covariates,
+            "left_out": self.left_out,
+        }
+
+    def check(self) -> None:
+        """Refuse, before any fitting, groups that the covariates determine."""
+        n, columns = self.n_first, self.matrix()
+        if self.question.paired is not None:
+            own_part(np.ones(n), nuisance_basis(columns[n:] - columns[:n], intercept=False))
+        elif self.levels:
+            own_part(1.0 * self.second, nuisance_basis(columns))
+        elif all(covariate.levels for covariate in self.covariates):
+            raise ValueError(
+                "Categories alone give no trend. To compare two, name them as the group."
+            )

@@ -7,7 +7,7 @@ from mrep_geomstats.learning import compare_with_linear, mode_shares
 from mrep_geomstats.study.analysis import Analysis
 from mrep_geomstats.study.design import Design
 from mrep_geomstats.study.groups import Findings
-from mrep_geomstats.study.page import Block, Table
+from mrep_geomstats.study.page import Block, Table, causes
 
 ALPHA = 0.05
 STEPS = np.array([-2, -1, 0, 1, 2])
@@ -147,7 +147,6 @@ def tables(analysis: Analysis) -> dict[str, list[Block]]:
     blocks, findings = {"Modes": _share_table(analysis)}, analysis.findings
     if findings and findings.test:
         blocks["Groups"] = _atom_table(analysis, findings)
-    if findings and (causes := findings.design.left_out):
-        rows = [{"Case": name, "Cause": cause} for name, cause in causes.items()]
-        blocks["Not tested"] = ["These are left out of the tests.", Table(rows)]
+    if findings:
+        blocks["Not tested"] = causes("These are left out of the tests.", findings.design.left_out)
     return blocks

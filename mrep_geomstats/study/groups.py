@@ -21,14 +21,12 @@ from mrep_geomstats.learning import (
 from mrep_geomstats.learning.discrimination import MIN_CLASS_SIZE, Discrimination
 from mrep_geomstats.learning.permutation import PermutationResult, nuisance_basis, own_part
 from mrep_geomstats.learning.two_sample import TwoSampleResult
-from mrep_geomstats.study.design import Covariate, Design
+from mrep_geomstats.study.design import N_RESAMPLES, SEED, Covariate, Design
 
 if TYPE_CHECKING:
     from mrep_geomstats.study.analysis import Analysis
 
 FILES = "tests.json", "atoms.csv"
-N_RESAMPLES = 9999
-SEED = 0  # so that a study gives the same answer each time
 UNITS = {"position": "mm", "width": "percent", "direction": "degrees"}
 
 
@@ -94,44 +92,27 @@ class Findings:
 
     def files(self) -> dict[str, bytes]:
         """Return the content of ``tests.json`` and, with groups, of ``atoms.csv``."""
-        design, found = self.design, self.discrimination
-        sizes = design.n_first, len(design.names) - design.n_first
+        found = self.discrimination
         record = {
-            **(_record(self.test) if self.test else {"pvalue": None}),
+            **(record_of_test(self.test) if self.test else {"pvalue": None}),
             "accuracy": found and found.accuracy,
             "auc": found and found.auc,
             **{name: change._asdict() for name, change in self.sizes.items()},
-            "group": design.question.group,
-            "groups": dict(zip(design.levels, sizes, strict=False)),
-            "paired": design.question.paired,
-            "covariates": list(design.question.covariates),
-            "trends": {name: _record(trend.test) for name, trend in self.trends.items()},
-            "left_out": design.left_out,
+            "trends": {name: record_of_test(trend.test) for name, trend in self.trends.items()},
+            **self.design.record(),
         }
         files = {"tests.json": json.dumps(record, indent=2).encode()}
         return files | ({"atoms.csv": encode_table(self.atom_rows())} if self.test else {})
 
 
-def _record(result: PermutationResult) -> dict[str, Any]:
+def record_of_test(result: PermutationResult) -> dict[str, Any]:
+    """Return what ``tests.json`` says of a test."""
     return {
         "pvalue": result.pvalue,
         "statistic": result.statistic,
         "n_resamples": result.n_resamples,
         "local_pvalues": result.local_pvalues.tolist(),
     }
-
-
-def check_design(design: Design) -> None:
-    """Refuse, before any fitting, groups that the covariates determine."""
-    if design.levels:
-        n, paired = design.n_first, design.question.paired is not None
-        columns = design.matrix()
-        if paired:
-            own_part(np.ones(n), nuisance_basis(columns[n:] - columns[:n], intercept=False))
-        else:
-            own_part(1.0 * design.second, nuisance_basis(columns))
-    elif all(covariate.levels for covariate in design.covariates):
-        raise ValueError("Categories alone give no trend. To compare two, name them as the group.")
 
 
 def _log_sizes(analysis: "Analysis") -> Mapping[str, NDArray]:
@@ -174,8 +155,8 @@ def answer(analysis: "Analysis", design: Design) -> Findings:
     findings : Findings
         The results.
     """
-    places = {name: index for index, name in enumerate(analysis.cohort.names)}
-    rows, n = [places[name] for name in design.names], design.n_first
+    first, second = design.places(analysis.cohort.names)
+    rows, n = np.r_[first, second], design.n_first
     space, models, findings = analysis.alignment.space, analysis.aligned[rows], Findings(design)
     for covariate in design.covariates:
         if _has_trend(design, covariate):
@@ -183,20 +164,34 @@ def answer(analysis: "Analysis", design: Design) -> Findings:
     if not design.levels:
         return findings
 
-    paired = design.question.paired is not None
-    options: dict[str, Any] = {"paired": paired, "covariates": design.matrix()}
-    options |= {"n_resamples": N_RESAMPLES, "rng": SEED}
+    options = design.test_options
     findings.test = two_sample_test(space, models[:n], models[n:], **options)
     for name, logs in _log_sizes(analysis).items():
-        result = block_test(logs[rows[:n]], logs[rows[n:]], **options)
+        result = block_test(logs[first], logs[second], **options)
         findings.sizes[name] = SizeChange(100 * np.expm1(result.difference.item()), result.pvalue)
     if min(n, len(rows) - n) >= MIN_CLASS_SIZE:
         findings.discrimination = discriminate(
             space,
             analysis.cohort.models[rows],
             design.second,
-            subjects=np.tile(np.arange(n), 2) if paired else None,
+            subjects=np.tile(np.arange(n), 2) if options["paired"] else None,
             alignment=analysis.alignment,
             rng=SEED,
         )
     return findings
+
+
+def compare_objects(analysis: "Analysis", design: Design) -> dict[tuple[str, str], float]:
+    """Compare the groups in each object's pose and in its shape, with Holm's correction."""
+    if analysis.split is None or not design.levels:
+        return {}
+    pvalues, least = {}, 1e-12 * analysis.model.total_variance
+    for name, part, pga, models in analysis.object_parts():
+        pvalues[name, part] = 1.0
+        if pga.explained_variance_.sum() > least:  # or else rounding errors would be tested
+            samples = (models[rows] for rows in design.places(analysis.cohort.names))
+            test = two_sample_test(pga.space_, *samples, **design.test_options)
+            pvalues[name, part] = test.pvalue
+    order = sorted(pvalues, key=pvalues.__getitem__)
+    corrected = np.maximum.accumulate([(len(order) - k) * pvalues[x] for k, x in enumerate(order)])
+    return dict(zip(order, corrected.clip(0, 1).tolist(), strict=True))

@@ -8,27 +8,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats import io
 from mrep_geomstats.geometry.solid_metric import Geodesic
 from mrep_geomstats.geometry.solid_shapes import SolidShapes
 from mrep_geomstats.io.archives import encode_archive
-from mrep_geomstats.io.files import PathLike, split_name
-from mrep_geomstats.io.images import IMAGE_ENDINGS
+from mrep_geomstats.io.files import PathLike
 from mrep_geomstats.io.meshes import encode_ply
 from mrep_geomstats.io.output import OutputFolder
-from mrep_geomstats.io.solids import SOLID_ENDINGS, read_solid
-from mrep_geomstats.learning.procrustes import nearest_rotation
+from mrep_geomstats.learning.procrustes import rigid_motion
 from mrep_geomstats.study import page
-from mrep_geomstats.study.conversion import merging_loss
-from mrep_geomstats.surface import Lattice, Mesh
-from mrep_geomstats.surface.solid import Solid, implied_solid
+from mrep_geomstats.study.morph_inputs import Source, read_end, solids_of
+from mrep_geomstats.surface import Mesh
 from mrep_geomstats.visualization.morph import MorphView
 
 MAX_FRAMES = 1000
 _FRAME = "frames/{:03d}.ply"
 STRAIGHT, GEODESIC = "Straight path", "Geodesic"
-
-Source = PathLike | io.Cohort | Mesh | tuple[NDArray, NDArray]
 
 
 class Morph(NamedTuple):
@@ -69,78 +63,6 @@ class Morph(NamedTuple):
         ]
 
 
-def _read(source: Source, name: str, is_case: bool) -> io.Cohort | Solid:
-    """Return one m-rep or one mesh. `name` may be that of the case to take from a cohort."""
-    if isinstance(source, str | os.PathLike):
-        ending = split_name(source)[1]
-        if ending in IMAGE_ENDINGS:
-            raise ValueError(f"{Path(source).name} is an image: fit it with mrep analyze first.")
-        source = read_solid(source) if ending in SOLID_ENDINGS else io.load(source)
-    if is_case:
-        if not isinstance(source, io.Cohort) or name not in source.names:
-            raise ValueError(f"There is no case {name!r}: cases are chosen from cohort files.")
-        return source[name]
-    if isinstance(source, Mesh):
-        return Solid(source.vertices, source.faces)
-    if isinstance(source, tuple) and len(source) == 2:
-        return Solid(np.asarray(source[0], dtype=float), np.asarray(source[1]))
-    if not isinstance(source, io.Cohort):
-        raise ValueError(f"{name} holds a {type(source).__name__}, not an m-rep or a mesh.")
-    if len(source) != 1:
-        raise ValueError(
-            f"{name} holds {len(source)} m-reps, and one is needed. Choose by name with --cases."
-        )
-    return source
-
-
-def _of_models(
-    ends: list[io.Cohort], names: list[str], subdivisions: int
-) -> tuple[list[Solid], str]:
-    """Mesh two m-reps, with the second reflected if it is the first one's mirror image."""
-    a, b = ends
-    if not (isinstance(a.lattice, Lattice) and isinstance(b.lattice, Lattice)):
-        raise ValueError("A morph takes m-reps of one figure on a lattice, and no other layout.")
-    if a.lattice != b.lattice:
-        raise ValueError(
-            f"{names[0]} has a {a.lattice} lattice and {names[1]} a {b.lattice} one: a morph "
-            "needs one connectivity. Fit them together."
-        )
-    solids, notices = [], [a.description, b.description]
-    for end, name in zip(ends, names, strict=True):
-        if end.world_sreps is not None or end.elongations is not None:
-            notices += merging_loss(f"{name} is replaced by its nearest m-rep", end)
-        try:
-            solids.append(implied_solid(end.world_points[0], a.lattice, subdivisions))
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from error
-    if a.mirrored[0] != b.mirrored[0]:
-        solids[1] = solids[1]._replace(vertices=solids[1].vertices * [-1, 1, 1])
-        notices.append(f"{names[1]} has the other handedness, and was reflected in x.")
-    return solids, " ".join(dict.fromkeys(filter(None, notices)))
-
-
-def _check_connectivity(solids: list[Solid], names: list[str]) -> None:
-    """Refuse meshes that differ by more than the order and the winding of their simplices."""
-    sizes = [f"{len(s.vertices):,} vertices and {len(s.simplices):,} simplices" for s in solids]
-    first, second = (np.unique(np.sort(solid.simplices), axis=0) for solid in solids)
-    if not np.array_equal(first, second) or solids[0].vertices.shape != solids[1].vertices.shape:
-        joined = "joined differently" if sizes[0] == sizes[1] else f"{sizes[0]} against {sizes[1]}"
-        raise ValueError(
-            f"{names[0]} and {names[1]} differ in connectivity ({joined}). A morph needs the same "
-            "simplices on corresponding vertices; mrep analyze gives surfaces that have them."
-        )
-
-
-def _solids(ends: list, names: list[str], subdivisions: int) -> tuple[list[Solid], str]:
-    """Return both ends as meshes of one connectivity, and what a reader should know of them."""
-    if type(ends[0]) is not type(ends[1]):
-        raise ValueError(f"Of {names[0]} and {names[1]}, one is an m-rep and the other a mesh.")
-    if isinstance(ends[0], io.Cohort):
-        return _of_models(ends, names, subdivisions)
-    _check_connectivity(ends, names)
-    return ends, ""
-
-
 def _space_of(vertices: NDArray, simplices: NDArray, name: str) -> SolidShapes:
     try:
         return SolidShapes(vertices, simplices)
@@ -156,16 +78,6 @@ def _flattened(start: NDArray, end: NDArray) -> tuple[NDArray, tuple[int, float]
         axis = int(extents.argmin())
         return np.delete(ends, axis, axis=2), (axis, start[0, axis])
     return ends, (2, 0.0)
-
-
-def _aligned(moving: NDArray, fixed: NDArray, weights: NDArray) -> NDArray:
-    """Move a shape rigidly to where it is nearest another."""
-    dim, centre = fixed.shape[1], weights @ fixed
-    moving = moving - weights @ moving
-    products = np.pad((fixed - centre).T * weights @ moving, (0, 3 - dim))
-    if dim == 2:  # which keeps the plane from being turned over
-        products[2, 2] = np.abs(products).sum()
-    return moving @ nearest_rotation(products)[:dim, :dim].T + centre
 
 
 def _report(result: Morph, names: list[str]) -> bytes:
@@ -255,13 +167,14 @@ def morph(
     paths = [Path(end) if isinstance(end, str | os.PathLike) else None for end in (a, b)]
     folder = None if out is None else _folder(out, n_frames, filter(None, paths))
     names = list(cases or (p.name if p else key for p, key in zip(paths, "AB", strict=True)))
-    ends = [_read(end, name, bool(cases)) for end, name in zip((a, b), names, strict=True)]
-    ((start, simplices), (end, _)), notice = _solids(ends, names, subdivisions)
+    ends = [read_end(end, name, bool(cases)) for end, name in zip((a, b), names, strict=True)]
+    ((start, simplices), (end, _)), notice = solids_of(ends, names, subdivisions)
     (start, end), plane = _flattened(start, end)
     space = _space_of(start, simplices, names[0])
     end = space.check_point(end, names[1])
     if align:
-        end = _aligned(end, start, space.mesh.vertex_shares)
+        rotation, shift = rigid_motion(end, start, space.mesh.vertex_shares)
+        end = end @ rotation.T + shift
         notice = f"{notice} {names[1]} was moved rigidly onto {names[0]}.".strip()
 
     geodesic, times = space.metric.connect(start, end), np.linspace(0, 1, n_frames)

@@ -3,11 +3,12 @@
 import base64
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import jinja2
 
 from mrep_geomstats import __version__
+from mrep_geomstats.visualization.widgets import Widget
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
 _TEMPLATES.filters["base64"] = lambda content: base64.b64encode(content).decode()
@@ -26,13 +27,6 @@ class Table(NamedTuple):
     rows: Sequence[Mapping[str, str]]
 
 
-class Widget(Protocol):
-    """Something that writes its own HTML, and escapes the text in it."""
-
-    def to_html(self) -> str:
-        """Return a fragment of a page."""
-
-
 #: A string is a paragraph of plain text.
 Block = str | Picture | Table | Widget
 
@@ -43,6 +37,12 @@ def picture(caption: str, plot: Callable[..., Any], *arguments: Any) -> Picture:
         # A name in a script that the font lacks is still spelt out in the page's tables.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         return Picture(plot(*arguments)._repr_png_(), caption)
+
+
+def causes(about: str, by_name: Mapping[str, str], heading: str = "Case") -> list[Block]:
+    """Return a sentence and a table of why cases are left out, or nothing if none is."""
+    rows = [{heading: name, "Cause": cause} for name, cause in by_name.items()]
+    return [about, Table(rows)] if rows else []
 
 
 def render(title: str, sections: Mapping[str, Sequence[Block]], notice: str = "") -> bytes:

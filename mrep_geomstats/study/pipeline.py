@@ -11,32 +11,17 @@ from mrep_geomstats.fitting.jobs import Jobs, Progress, with_failures
 from mrep_geomstats.fitting.labels import Label
 from mrep_geomstats.io.checkpoints import Checkpoints
 from mrep_geomstats.io.files import PathLike, as_paths, split_name
-from mrep_geomstats.io.inputs import check_labels, match_rows, read_mirror
+from mrep_geomstats.io.inputs import check_labels
 from mrep_geomstats.io.output import OutputFolder
-from mrep_geomstats.io.tables import TABLE_ENDINGS
-from mrep_geomstats.study import groups, page, report, results, scene_report
+from mrep_geomstats.study import groups, page, report, results
 from mrep_geomstats.study.analysis import Analysis
 from mrep_geomstats.study.design import Design, Question
-from mrep_geomstats.study.fits import Reader, fit_cases, reader
+from mrep_geomstats.study.fits import Reader, as_template, fit_cases
 from mrep_geomstats.study.scene_fits import fit_scenes
-from mrep_geomstats.study.skeletal_inputs import read_cohort, skeletal_cases
-from mrep_geomstats.surface import Lattice, Layout
+from mrep_geomstats.study.skeletal_inputs import cases_of_any_kind, read_cohort
+from mrep_geomstats.study.stored_inputs import StoredStudy, read_stored
+from mrep_geomstats.surface import Layout
 from mrep_geomstats.surface.lattice import LatticeLike
-
-
-def _as_template(source: object) -> Any:
-    stored = io.load(source) if isinstance(source, str | os.PathLike) else source
-    if stored is None or isinstance(stored, Template | SceneTemplate):
-        return stored
-    if isinstance(stored, io.ShapeModel):
-        layout = Layout.of(stored.lattice)
-        if len(layout.figures) > 1:
-            raise ValueError("The template of several figures is the cohort.npz of their fits.")
-        mean = stored.mean if stored.mean.shape[-1] == 10 else layout.nearest_mrep(stored.mean)
-        return Template.from_model(mean, layout.figures[0].lattice)
-    if isinstance(stored, io.Cohort):
-        return stored.template or _as_template(Analysis.of(stored).model)
-    raise ValueError("A template is a cohort.npz, a model.npz or an m-rep, not a segmentation.")
 
 
 def analyze(
@@ -112,9 +97,11 @@ def analyze(
             raise ValueError(
                 "A cohort is already fitted: it takes no label, lattice, template or mirror."
             )
-        return _reanalyze(paths, folder, question, scaling, description, jobs)
+        stored = read_stored(paths, question.columns)
+        stored.cohort.description = description or stored.cohort.description
+        return _reanalyze(stored, folder, question, scaling, jobs)
 
-    given, options = _as_template(template), (mirror, tolerance, n_jobs, progress)
+    given, options = as_template(template), (mirror, tolerance, n_jobs, progress)
     fitter: MRepFitter | SceneFitter = MRepFitter(lattice, label, given, *options)
     if several or isinstance(given, SceneTemplate):
         if (label is not None and len(scene)) or isinstance(given, Template):
@@ -122,37 +109,35 @@ def analyze(
         labels = scene if label is None else [label]
         fitter = SceneFitter(labels, protrusions, indentations, lattice, given, *options)
     layout = fitter.check_parameters()
-    skeletal = [] if to_fit else skeletal_cases(paths)
-    cases = skeletal or io.find_cases(paths)
+    cases, skeletal = (io.find_cases(paths), False) if to_fit else cases_of_any_kind(paths)
     rows = {case.name: case.cells for case in cases}
     check_labels(cases, label)
     if question.columns:
-        groups.check_design(Design.read(rows, question))
+        Design.read(rows, question).check()
     if folder:
-        _check_folder(folder, list(rows), question, layout if isinstance(layout, Layout) else None)
+        figures = layout if isinstance(layout, Layout) else None
+        results.check_folder(folder, list(rows), question, figures)
         folder.check_spared(case.path for case in cases)
         _check_template_spared(template, folder, list(rows))
 
     kept = Checkpoints(folder.records / "fits" if folder and not skeletal else None)
-    readers: dict[str, Reader] = {}
-    lattice_errors: dict[Lattice, float] = {}
     if skeletal:
-        cohort, failures = read_cohort(cases, mirror, description, jobs)
+        found = read_cohort(cases, mirror, jobs)
     elif isinstance(fitter, SceneFitter):
-        cohort, failures, readers = fit_scenes(cases, fitter, kept, description)
+        found = fit_scenes(cases, fitter, kept)
     else:
-        fits, failures, learned, lattice_errors = fit_cases(cases, fitter, kept)
-        cohort = results.cohort_of(fits, learned, description) if learned and fits else None
-        readers = {case.name: reader(case, fitter) for case in cases}
-    if cohort is None:
+        found = fit_cases(cases, fitter, kept)
+    failures = {name: found.failures[name] for name in rows if name in found.failures}
+    if (cohort := found.cohort) is None:
         raise with_failures(f"No case could be {'read' if skeletal else 'fitted'}.", failures)
+    cohort.description = description
     analysis = Analysis.of(cohort, failures, scaling)
-    analysis.lattice_errors = lattice_errors
+    analysis.lattice_errors = dict(found.lattice_errors)
     _ask(analysis, question, rows, {})
     if folder:
-        _check_folder(folder, cohort.names, question, cohort.layout)
+        results.check_folder(folder, cohort.names, question, cohort.layout)
         results.write_fits(analysis, list(rows), folder)
-        _publish(analysis, folder, readers, jobs)
+        _publish(analysis, folder, found.readers, jobs)
         kept.remove_unused()
     return analysis
 
@@ -170,15 +155,6 @@ def _check_template_spared(template: object, folder: OutputFolder, names: Sequen
         )
 
 
-def _check_folder(
-    folder: OutputFolder, names: Sequence[str], question: Question, layout: Layout | None
-) -> None:
-    tests = groups.FILES if question.columns else ()
-    objects = scene_report.FILES if layout and len(layout.objects) > 1 else ()
-    surfaces = (file for name in names for file in results.surface_files(name, layout))
-    folder.check([*results.FILES, *tests, *objects, *surfaces])
-
-
 def _ask(
     analysis: Analysis,
     question: Question,
@@ -194,7 +170,7 @@ def _ask(
             raise with_failures(str(error), analysis.failures) from error
         design.left_out.update(unmatched)
         analysis.findings = groups.answer(analysis, design)
-        analysis.object_pvalues = scene_report.compare_objects(analysis, design)
+        analysis.object_pvalues = groups.compare_objects(analysis, design)
         results.keep_columns(analysis.cohort, rows, question.columns)
 
 
@@ -207,56 +183,17 @@ def _publish(
 
 
 def _reanalyze(
-    paths: Sequence[Path],
-    folder: OutputFolder | None,
-    question: Question,
-    scaling: bool,
-    description: str,
-    jobs: Jobs,
+    stored: StoredStudy, folder: OutputFolder | None, question: Question, scaling: bool, jobs: Jobs
 ) -> Analysis:
-    """Analyse a stored cohort, with the columns of its own and of any tables."""
-    tables = [path for path in paths if split_name(path)[1] in TABLE_ENDINGS]
-    source, *others = [path for path in paths if path not in tables]
-    if others or not isinstance(cohort := io.load(source), io.Cohort):
-        raise ValueError("Give one cohort.npz, and beside it only tables.")
-    cohort.description = description or cohort.description
-    rows = {
-        name: {
-            key.removesuffix(results.CLASH): str(values[index])
-            for key, values in cohort.columns.items()
-        }
-        for index, name in enumerate(cohort.names)
-    }
-    unmatched: dict[str, str] = {}
-    if tables:
-        matched, strangers = match_rows(tables, cohort.names)
-        if not matched:
-            raise ValueError(
-                f"No row of the table matches a case of {source.name}, whose names are like "
-                f"{cohort.names[0]!r}."
-            )
-        for name, mirrored in zip(cohort.names, cohort.mirrored, strict=True):
-            if read_mirror(matched.get(name, {})) not in (None, mirrored):
-                raise ValueError(
-                    f"The table's mirror column disagrees with how {name} was fitted. "
-                    "To change a side, analyse the segmentations again."
-                )
-        rows = {name: rows[name] | matched.get(name, {}) for name in rows}
-        unmatched = {name: "the table has no row for it" for name in rows if name not in matched}
-        unmatched |= dict.fromkeys(strangers, "the cohort has no case of this name")
-    elif absent := [key for key in question.columns if key not in rows[cohort.names[0]]]:
-        raise ValueError(
-            f"{source.name} has no column {absent[0]!r}. Give a table after it, with that column "
-            "and a name or path column."
-        )
+    source, cohort, rows, unmatched = stored
+    names = list(dict.fromkeys([*cohort.names, *cohort.failures]))
     if folder:
-        _check_folder(folder, cohort.names, question, cohort.layout)
-
+        results.check_folder(folder, cohort.names, question, cohort.layout)
     analysis = Analysis.of(cohort, scaling=scaling)
     _ask(analysis, question, rows, unmatched)
     if folder:
         # A cohort that is asked a new question where it lies stays as it is.
         if source.resolve() != (folder.path / "cohort.npz").resolve():
-            results.write_fits(analysis, cohort.names, folder)
+            results.write_fits(analysis, names, folder)
         _publish(analysis, folder, {}, jobs)
     return analysis

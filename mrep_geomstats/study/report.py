@@ -11,7 +11,7 @@ from mrep_geomstats.learning.pga import n_modes_for
 from mrep_geomstats.study import group_report, scene_report
 from mrep_geomstats.study.analysis import Analysis
 from mrep_geomstats.study.fits import Reader
-from mrep_geomstats.study.page import Block, Picture, Table, picture
+from mrep_geomstats.study.page import Block, Picture, Table, causes, picture
 
 N_SHOWN = 4
 
@@ -19,7 +19,7 @@ N_SHOWN = 4
 def summary(analysis: Analysis) -> list[str]:
     """Say in a few sentences what was found."""
     cohort, model, errors = analysis.cohort, analysis.model, analysis.lattice_errors
-    total = len(cohort) + len(analysis.failures)
+    total = len(cohort) + len(analysis.cohort.failures)
     kind = "" if cohort.sreps is None else " as s-reps"
     lines = [f"{len(cohort)} of {total} cases are modelled{kind}, on a {cohort.lattice} lattice."]
     if invalid := np.count_nonzero(np.logical_not(cohort.columns.get("valid", True))):
@@ -153,9 +153,9 @@ def sections_of(
     sections: dict[str, list[Block]] = {heading: [] for heading in headings}
     lines, tested = summary(analysis), group_report.summary(analysis.findings)
     sections["Summary"] += map(" ".join, filter(None, [lines[: len(lines) - len(tested)], tested]))
-    if analysis.failures:
-        rows = [{"Case": name, "Cause": cause} for name, cause in analysis.failures.items()]
-        sections["Failed cases"] += ["These are left out of all statistics.", Table(rows)]
+    sections["Failed cases"] += causes(
+        "These are left out of all statistics.", analysis.cohort.failures
+    )
     if analysis.model.total_variance:
         sections["Explore"] += [
             "Drag the mean to turn it. The sliders are in standard deviations; several add "

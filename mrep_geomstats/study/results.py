@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mrep_geomstats.fitting import Fit, Template
 from mrep_geomstats.io import Cohort
 from mrep_geomstats.io.formats import encode
 from mrep_geomstats.io.inputs import file_name
@@ -12,18 +12,12 @@ from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.io.tables import encode_table
 from mrep_geomstats.study import groups, scene_report
 from mrep_geomstats.study.analysis import Analysis
+from mrep_geomstats.study.design import Question
+from mrep_geomstats.study.fits import QUALITY
 from mrep_geomstats.surface import Layout
 
 FILES = "report.html", "cohort.npz", "model.npz", "fits.csv", "scores.csv"
 
-# The columns that a cohort keeps of each Fit, and the attributes that they come from.
-QUALITY = {
-    "dice": "dice",
-    "mean_distance_mm": "mean_distance",
-    "symmetric_distance_mm": "symmetric_distance",
-    "max_distance_mm": "max_distance",
-    "volume_mm3": "volume",
-}
 _OWN_COLUMNS = "notes", "status", "valid", "mirrored", "outlier", "error"
 #: Follows the heading of a user's column that would be taken for one of ours.
 CLASH = " (table)"
@@ -39,14 +33,6 @@ def surface_files(name: str, layout: Layout | None = None) -> list[str]:
     objects = list(layout.objects) if layout else []
     suffixes = [f"_{file_name(each)[:40]}" for each in objects] if objects[1:] else [""]
     return [surface_file(name, suffix) for suffix in suffixes]
-
-
-def cohort_of(fits: dict[str, Fit], template: Template, description: str = "") -> Cohort:
-    """Gather fits, by name, with their quality as columns."""
-    columns = {key: [getattr(fit, name) for fit in fits.values()] for key, name in QUALITY.items()}
-    columns["notes"] = ["; ".join(fit.notes) for fit in fits.values()]
-    points, mirrored = zip(*((fit.world_point, fit.mirrored) for fit in fits.values()), strict=True)
-    return Cohort(list(fits), template.lattice, points, mirrored, columns, template, description)
 
 
 def keep_columns(
@@ -74,19 +60,22 @@ def fit_rows(analysis: Analysis, names: Sequence[str]) -> Iterator[dict[str, obj
             "mirrored": cohort.mirrored[index] if kept else None,
             "outlier": outliers[index] if kept else None,
             **{key: values[index] if kept else None for key, values in cohort.columns.items()},
-            "error": analysis.failures.get(name),
+            "error": analysis.cohort.failures.get(name),
         }
 
 
-def _score_rows(analysis: Analysis) -> Iterator[dict[str, object]]:
-    for name, scores in zip(analysis.cohort.names, analysis.scores.tolist(), strict=True):
-        yield {"name": name} | {f"mode_{k}": score for k, score in enumerate(scores, start=1)}
+def encode_scores(names: Sequence[str], scores: NDArray) -> bytes:
+    """Return the content of ``scores.csv``, from scores [n_cases, n_modes]."""
+    return encode_table(
+        {"name": name} | {f"mode_{k}": score for k, score in enumerate(row, start=1)}
+        for name, row in zip(names, scores.tolist(), strict=True)
+    )
 
 
 def write_statistics(analysis: Analysis, folder: OutputFolder) -> None:
     """Write the model, the scores and the tests, and remove the tests of an earlier question."""
     folder.write("model.npz", encode(analysis.model, "model.npz"))
-    folder.write("scores.csv", encode_table(_score_rows(analysis)))
+    folder.write("scores.csv", encode_scores(analysis.cohort.names, analysis.scores))
     tests = analysis.findings.files() if analysis.findings else {}
     for name, content in (tests | scene_report.files(analysis)).items():
         folder.write(name, content)
@@ -103,3 +92,13 @@ def write_fits(analysis: Analysis, names: Sequence[str], folder: OutputFolder) -
         for file, surface in zip(files, surfaces, strict=True):
             folder.write(file, encode(surface, file))
     folder.remove_stale(["surfaces/*.ply"])
+
+
+def check_folder(
+    folder: OutputFolder, names: Sequence[str], question: Question, layout: Layout | None
+) -> None:
+    """Refuse, before any work is done, if a result would replace somebody else's file."""
+    tests = groups.FILES if question.columns else ()
+    objects = scene_report.FILES if layout and len(layout.objects) > 1 else ()
+    surfaces = (file for name in names for file in surface_files(name, layout))
+    folder.check([*FILES, *tests, *objects, *surfaces])

@@ -1,6 +1,6 @@
 """Fitting the scenes of a study, in a way that can be interrupted and resumed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,10 +9,10 @@ from sklearn.base import clone
 
 from mrep_geomstats import io
 from mrep_geomstats.fitting import SceneFit, SceneFitter, SceneTemplate
-from mrep_geomstats.fitting.jobs import Jobs
+from mrep_geomstats.fitting.jobs import Jobs, sort_out
 from mrep_geomstats.fitting.scene.parts import Parts, read_parts
 from mrep_geomstats.io.checkpoints import Checkpoints, digest
-from mrep_geomstats.study.fits import Reader
+from mrep_geomstats.study.fits import StudyFits, cohort_of, content_of
 from mrep_geomstats.surface import Layout
 
 
@@ -30,7 +30,7 @@ def _read(case: io.Case, layout: Layout) -> Parts:
 
 
 def _content(parts: Parts) -> str:
-    return digest(*(x for own in parts.figures for x in (own.mask, own.affine, own.notes)))
+    return digest(*map(content_of, parts.figures))
 
 
 def _record(fit: SceneFit, parts: Parts) -> dict[str, Any]:
@@ -58,64 +58,32 @@ def _template(
     if fitter.template is not None:
         return fitter.template
     options = fitter.check_parameters(), fitter.lattice, fitter.mirror, fitter.tolerance
-    if (arrays := kept.get(key := digest(*map(_content, subjects), mirrors, options))) is not None:
-        return SceneTemplate.from_arrays(arrays)
-    template = clone(fitter).fit(subjects, mirrored=mirrors).template_
-    kept.put(key, template.to_arrays())
-    return template
+    arrays = kept.one(
+        digest(*map(_content, subjects), mirrors, options),
+        lambda: clone(fitter).fit(subjects, mirrored=mirrors).template_.to_arrays(),
+    )
+    return SceneTemplate.from_arrays(arrays)
 
 
-def fit_scenes(
-    cases: Sequence[io.Case], fitter: SceneFitter, kept: Checkpoints, description: str = ""
-) -> tuple[io.Cohort | None, dict[str, str], dict[str, Reader]]:
-    """Read every label map, learn the templates, and fit each scene.
-
-    Parameters
-    ----------
-    cases : sequence of Case
-        The files.
-    fitter : SceneFitter
-        The options. It is not changed.
-    kept : Checkpoints
-        Where finished work is kept.
-    description : str
-        Stored with the cohort.
-
-    Returns
-    -------
-    cohort : Cohort or None
-        The fits, with their quality as columns. None if there is none.
-    failures : dict of str
-        Why each other case is left out, by name.
-    readers : dict of callable
-        What returns each case's labelled voxels, all objects together, by name.
-    """
+def fit_scenes(cases: Sequence[io.Case], fitter: SceneFitter, kept: Checkpoints) -> StudyFits:
+    """Do for scenes as :func:`~mrep_geomstats.study.fits.fit_cases` does for single objects."""
     layout, jobs = fitter.check_parameters(), Jobs(fitter.n_jobs, fitter.progress)
     mirrors = {case.name: case.mirror for case in cases}
-    read = jobs.map(_read, [(case, layout) for case in cases], "Reading")
-    results: dict[str, Any] = dict(zip(mirrors, read, strict=True))
-    subjects = {name: parts for name, parts in results.items() if isinstance(parts, Parts)}
-    if subjects:
-        template = _template(fitter, [*subjects.values()], [mirrors[x] for x in subjects], kept)
-        options = digest(*template.to_arrays().values(), fitter.mirror)
-        keys = {name: digest(options, _content(x), mirrors[name]) for name, x in subjects.items()}
-        results |= {name: kept.get(key) for name, key in keys.items()}
-        todo = [name for name in subjects if results[name] is None]
-        fitted = SceneFitter(template=template, mirror=fitter.mirror, **vars(jobs)).fit([])
-        fits = fitted.fit_each([subjects[name] for name in todo], [mirrors[name] for name in todo])
-        for name, fit in zip(todo, fits, strict=True):
-            results[name] = fit
-            if isinstance(fit, SceneFit):
-                results[name] = _record(fit, subjects[name])
-                kept.put(keys[name], results[name])
+    subjects, unread = sort_out(mirrors, jobs.map(_read, [(x, layout) for x in cases], "Reading"))
+    if not subjects:
+        return StudyFits(None, unread)
+    template = _template(fitter, [*subjects.values()], [mirrors[x] for x in subjects], kept)
 
-    failures = {name: str(x) for name, x in results.items() if isinstance(x, ValueError)}
-    records = {name: record for name, record in results.items() if name not in failures}
-    if not records:
-        return None, failures, {}
-    columns = {key: [x[key] for x in records.values()] for key in next(iter(records.values()))}
-    points, mirrored = np.array(columns.pop("world_point")), columns.pop("mirrored")
-    cohort = io.Cohort(
-        [*records], template.layout, points, mirrored, columns, template, description
-    )
-    return cohort, failures, {name: partial(Parts.whole, subjects[name]) for name in records}
+    def fit(names: list[str]) -> Iterator[dict[str, Any] | ValueError]:
+        fitted = SceneFitter(template=template, mirror=fitter.mirror, **vars(jobs)).fit([])
+        parts = [subjects[name] for name in names]
+        for own, fit in zip(
+            parts, fitted.fit_each(parts, [mirrors[x] for x in names]), strict=True
+        ):
+            yield _record(fit, own) if isinstance(fit, SceneFit) else fit
+
+    options = digest(*template.to_arrays().values(), fitter.mirror)
+    keys = {name: digest(options, _content(x), mirrors[name]) for name, x in subjects.items()}
+    records, failed = sort_out(keys, kept.each(keys, fit))
+    readers = {name: partial(Parts.whole, subjects[name]) for name in records}
+    return StudyFits(cohort_of(records, template) if records else None, unread | failed, readers)

@@ -1,59 +1,21 @@
 """What the report and the files say of each object of a scene: its pose and its shape."""
 
-from collections.abc import Iterator
 from typing import Any
-
-import numpy as np
 
 from mrep_geomstats import visualization
 from mrep_geomstats.io import ShapeModel
 from mrep_geomstats.io.tables import encode_table
-from mrep_geomstats.learning import two_sample_test
 from mrep_geomstats.learning.pga import n_modes_for
 from mrep_geomstats.study.analysis import Analysis
-from mrep_geomstats.study.design import Design
-from mrep_geomstats.study.groups import N_RESAMPLES, SEED
 from mrep_geomstats.study.page import Block, Table
 
 FILES = "objects.csv", "object_scores.csv"
 HEADING = "Pose and shape"
 
 
-def _parts(analysis: Analysis) -> Iterator[tuple[str, str, Any, Any]]:
-    """List each object's name with "pose" and with "shape", and their PGA and their models."""
-    split = analysis.split
-    assert split is not None
-    for name, rows in split.objects.items():
-        yield name, "pose", split.object_poses_[name], split.poses_[:, rows]
-        yield name, "shape", split.object_shapes_[name], split.shapes_[:, rows]
-
-
-def compare_objects(analysis: Analysis, design: Design) -> dict[tuple[str, str], float]:
-    """Compare the groups in each object's pose and in its shape, with Holm's correction."""
-    if analysis.split is None or not design.levels:
-        return {}
-    places = {name: index for index, name in enumerate(analysis.cohort.names)}
-    groups = np.split(np.array([places[name] for name in design.names]), [design.n_first])
-    options: dict[str, Any] = {
-        "paired": design.question.paired is not None,
-        "covariates": design.matrix(),
-    }
-    options |= {"n_resamples": N_RESAMPLES, "rng": SEED}
-    pvalues, least = {}, 1e-12 * analysis.model.total_variance
-    for name, part, pga, models in _parts(analysis):
-        varies = pga.explained_variance_.sum() > least  # or else rounding errors would be tested
-        samples = (models[rows] for rows in groups)
-        pvalues[name, part] = (
-            two_sample_test(pga.space_, *samples, **options).pvalue if varies else 1
-        )
-    order = sorted(pvalues, key=pvalues.__getitem__)
-    corrected = np.maximum.accumulate([(len(order) - k) * pvalues[x] for k, x in enumerate(order)])
-    return dict(zip(order, corrected.clip(0, 1).tolist(), strict=True))
-
-
 def _rows(analysis: Analysis) -> list[dict[str, Any]]:
     rows = []
-    for name, part, pga, _ in _parts(analysis):
+    for name, part, pga, _ in analysis.object_parts():
         variance = pga.explained_variance_.sum()
         modes = n_modes_for(0.95, pga.explained_variance_ratio_)
         row = {
@@ -73,7 +35,7 @@ def files(analysis: Analysis) -> dict[str, bytes]:
     if analysis.split is None:
         return {}
     rows: list[dict[str, Any]] = [{"name": name} for name in analysis.cohort.names]
-    for name, part, pga, models in _parts(analysis):
+    for name, part, pga, models in analysis.object_parts():
         scores = pga.transform(models)[:, : n_modes_for(0.95, pga.explained_variance_ratio_)]
         for row, own in zip(rows, scores.tolist(), strict=True):
             row |= {f"{part}_{name}_mode_{k}": score for k, score in enumerate(own, start=1)}

@@ -10,14 +10,13 @@ from mrep_geomstats import io
 from mrep_geomstats.fitting.jobs import Progress
 from mrep_geomstats.fitting.labels import Label
 from mrep_geomstats.io.archives import encode_archive, read_archive
-from mrep_geomstats.io.files import PathLike, split_name
+from mrep_geomstats.io.files import PathLike
 from mrep_geomstats.io.images import IMAGE_ENDINGS, read_image
 from mrep_geomstats.io.inputs import check_labels
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.segmentation import MRepSegmenter
 from mrep_geomstats.segmentation.cohort import object_in
-from mrep_geomstats.study.pipeline import _as_template
-from mrep_geomstats.study.results import cohort_of
+from mrep_geomstats.study.fits import as_template, cohort_of, record_of
 from mrep_geomstats.surface.lattice import LatticeLike
 
 # What tells an image's name from its label map's: nnU-Net's channel number, or a word.
@@ -43,15 +42,8 @@ class Training(NamedTuple):
     doubts: dict[str, str]
 
 
-def read_volume(path: Path) -> Any:
-    """Read a file that must be an image."""
-    if split_name(path)[1] not in IMAGE_ENDINGS:
-        raise ValueError(f"{path.name} is no image, which ends in {', '.join(IMAGE_ENDINGS)}")
-    return read_image(path)
-
-
 def _read_mask(path: Path, label: Label) -> Any:
-    values, affine = read_volume(path)
+    values, affine = read_image(path)
     return object_in(values, label), affine
 
 
@@ -122,7 +114,7 @@ def train(
     ValueError
         If fewer than three cases can be used, or if `out` is somebody else's file.
     """
-    segmenter = MRepSegmenter(lattice, label, _as_template(template), n_steps=n_steps)
+    segmenter = MRepSegmenter(lattice, label, as_template(template), n_steps=n_steps)
     segmenter.set_params(n_jobs=n_jobs, progress=progress).check_parameters()
     maps = io.find_cases(labels, IMAGE_ENDINGS)
     check_labels(maps, label)
@@ -139,7 +131,7 @@ def train(
     names = [case.name for _, case in pairs]
     # Each case may have a label of its own, so the segmenter is handed masks.
     segmenter.set_params(label=None).fit(
-        [partial(read_volume, case.path.absolute()) for case, _ in pairs],
+        [partial(read_image, case.path.absolute()) for case, _ in pairs],
         [partial(_read_mask, case.path.absolute(), case.label or label) for _, case in pairs],
         [case.mirror for _, case in pairs],
         names,
@@ -148,7 +140,7 @@ def train(
     segmenter.set_params(label=label)
     if out is not None:
         folder.write(out.name, encode_archive(segmenter.KIND, segmenter.to_arrays()))
-    fits = {names[index]: fit for index, fit in segmenter.fits_.items()}
+    fits = {names[index]: record_of(fit) for index, fit in segmenter.fits_.items()}
     return Training(
         segmenter,
         cohort_of(fits, segmenter.template_),

@@ -1,6 +1,5 @@
 """Segmenting image files: masks, m-reps, scores and slices out."""
 
-import glob
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,45 +14,17 @@ from mrep_geomstats.fitting.jobs import Jobs, Progress, with_failures
 from mrep_geomstats.io.archives import read_archive
 from mrep_geomstats.io.files import PathLike, reading
 from mrep_geomstats.io.formats import encode
-from mrep_geomstats.io.images import IMAGE_ENDINGS, encode_nifti
-from mrep_geomstats.io.inputs import file_name
+from mrep_geomstats.io.images import IMAGE_ENDINGS, encode_nifti, read_image
 from mrep_geomstats.io.output import OutputFolder
-from mrep_geomstats.io.tables import encode_table, is_missing, read_numbers
+from mrep_geomstats.io.tables import is_missing, read_numbers
 from mrep_geomstats.segmentation import MRepSegmenter
 from mrep_geomstats.segmentation.case import Knowledge, segment_case
-from mrep_geomstats.segmentation.image import scale_of
 from mrep_geomstats.study import page
-from mrep_geomstats.study.results import surface_file
-from mrep_geomstats.study.segment_training import read_volume
+from mrep_geomstats.study.segment_results import FILES, Segmentations, files_of, write_results
+from mrep_geomstats.surface.grids import voxel_volume
 from mrep_geomstats.visualization.segmentation import plot_segmentation
 
-FILES = "report.html", "cohort.npz", "segmentations.csv", "scores.csv"
 POINT_COLUMNS = "point_x", "point_y", "point_z"
-MAX_PICTURES = 30  # in the report
-
-
-class Segmentations(NamedTuple):
-    """What became of a set of images.
-
-    Attributes
-    ----------
-    cohort : Cohort
-        The m-reps. Its columns are those of ``segmentations.csv``.
-    scores : array-like, shape=[n_models, n_modes]
-        Their places along the modes of the prior, in standard deviations.
-    failures : dict of str
-        Why an image has no segmentation, by name.
-    """
-
-    cohort: io.Cohort
-    scores: NDArray
-    failures: dict[str, str]
-
-    @property
-    def doubts(self) -> dict[str, str]:
-        """Why a result should be looked at, by name."""
-        pairs = zip(self.cohort.names, self.cohort.columns["doubts"].tolist(), strict=True)
-        return {name: doubts for name, doubts in pairs if doubts}
 
 
 class _Done(NamedTuple):
@@ -78,19 +49,15 @@ def load_segmenter(path: PathLike) -> MRepSegmenter:
         return MRepSegmenter.from_arrays(arrays)
 
 
-def _files_of(name: str) -> tuple[str, str, str]:
-    return f"{file_name(name)}.nii.gz", surface_file(name), f"slices/{file_name(name)}.png"
-
-
 def _segment_file(
     known: Knowledge, options: tuple[str, bool], case: io.Case, point: ArrayLike | None, draw: bool
 ) -> _Done:
-    image = read_volume(case.path)
+    image = read_image(case.path)
     result = segment_case(known, image, point, *options)
     columns = {
         "doubtful": bool(result.doubts),
         "doubts": "; ".join(result.doubts),
-        "volume_mm3": np.count_nonzero(result.mask) * scale_of(result.affine) ** 3,
+        "volume_mm3": np.count_nonzero(result.mask) * voxel_volume(result.affine),
         "match": result.match,
         "agreement": result.agreement,
         "mahalanobis": result.mahalanobis,
@@ -126,67 +93,12 @@ def _points(cases: Sequence[io.Case]) -> dict[str, list[float]]:
 
 def _prepare(out: PathLike, cases: Sequence[io.Case]) -> OutputFolder:
     folder = OutputFolder(out, "segment")
-    names = [*FILES, *(file for case in cases for file in _files_of(case.name))]
+    names = [*FILES, *(file for case in cases for file in files_of(case.name))]
     targets = {(folder.path / name).resolve() for name in names}
     if clash := next((case.path for case in cases if case.path.resolve() in targets), None):
         raise ValueError(f"The mask of {clash} would replace it: choose another output folder.")
     folder.check(names)
     return folder
-
-
-def _report(found: Segmentations, folder: OutputFolder) -> bytes:
-    cohort, doubts = found.cohort, found.doubts
-    columns = cohort.columns
-    table = [
-        {
-            "name": name,
-            "volume (mm³)": f"{columns['volume_mm3'][index]:.5g}",
-            **{key: f"{columns[key][index]:.2f}" for key in ("match", "agreement", "mahalanobis")},
-            "mirrored": "yes" if cohort.mirrored[index] else "",
-            "doubts": doubts.get(name, ""),
-        }
-        for index, name in enumerate(cohort.names)
-    ]
-    shown = sorted(cohort.names, key=lambda name: name not in doubts)[:MAX_PICTURES]
-    pictures = [
-        page.Picture(
-            (folder.path / _files_of(name)[2]).read_bytes(),
-            f"{name}: {doubts[name]}" if name in doubts else name,
-        )
-        for name in shown
-    ]
-    failed = [{"name": name, "cause": cause} for name, cause in found.failures.items()]
-    sections: dict[str, list[page.Block]] = {
-        "Results": [
-            f"Segmented {len(cohort)} of {len(cohort) + len(failed)} images, as valid m-reps on a "
-            f"{cohort.lattice} lattice. Match is the correlation of the intensities across the "
-            "boundary with those of the training cases. Agreement is the Dice that the image term "
-            "expects, and no measure against a true outline. Mahalanobis is the shape's distance "
-            f"from the mean, over {found.scores.shape[1]} modes.",
-            page.Table(table),
-        ],
-        "Failures": [page.Table(failed)] if failed else [],
-        "Slices": ["Doubtful results come first. The folder slices holds every case.", *pictures],
-    }
-    notice = f"{len(doubts)} doubtful result(s): look at their slices." if doubts else ""
-    return page.render("Segmentation", sections, notice)
-
-
-def _write(found: Segmentations, names: Sequence[str], folder: OutputFolder) -> None:
-    cohort, rows = found.cohort, {name: {"name": name, "status": "failed"} for name in names}
-    for index, name in enumerate(cohort.names):
-        rows[name] |= {"status": "ok", "mirrored": cohort.mirrored[index]}
-        rows[name] |= {key: values[index] for key, values in cohort.columns.items()}
-    scores = [
-        {"name": name} | {f"mode_{k}": score for k, score in enumerate(row, start=1)}
-        for name, row in zip(cohort.names, found.scores.tolist(), strict=True)
-    ]
-    table = [row | {"error": found.failures.get(name)} for name, row in rows.items()]
-    folder.write("cohort.npz", encode(cohort, "cohort.npz"))
-    folder.write("segmentations.csv", encode_table(table))
-    folder.write("scores.csv", encode_table(scores))
-    folder.write("report.html", _report(found, folder))
-    folder.remove_stale(glob.escape(file) for name in found.failures for file in _files_of(name))
 
 
 def segment(
@@ -249,7 +161,7 @@ def segment(
             continue
         done[case.name] = result._replace(files=())
         if folder:
-            for name, content in zip(_files_of(case.name), result.files, strict=True):
+            for name, content in zip(files_of(case.name), result.files, strict=True):
                 folder.write(name, content)
     if not done:
         raise with_failures("No image could be segmented.", failures)
@@ -257,7 +169,8 @@ def segment(
     models, mirrored, scores, rows, _ = zip(*done.values(), strict=True)
     columns = {key: [row[key] for row in rows] for key in rows[0]}
     cohort = io.Cohort(list(done), trained.lattice_, models, mirrored, columns, trained.template_)
+    cohort.failures = failures
     found = Segmentations(cohort, np.array(scores), failures)
     if folder:
-        _write(found, [case.name for case in cases], folder)
+        write_results(found, [case.name for case in cases], folder)
     return found

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mrep_geomstats import datasets
-from mrep_geomstats.fitting.cloud import move
 from mrep_geomstats.fitting.jobs import Progress
 from mrep_geomstats.io.files import PathLike
 from mrep_geomstats.io.images import encode_nifti
@@ -12,6 +11,7 @@ from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.study import results
 from mrep_geomstats.study.analysis import Analysis
 from mrep_geomstats.study.pipeline import analyze
+from mrep_geomstats.surface.placement import move
 
 
 def demo(

@@ -9,16 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mrep_geomstats import io
-from mrep_geomstats.fitting.jobs import Jobs
-from mrep_geomstats.geometry import implied_boundary_points, reflect
+from mrep_geomstats.fitting.jobs import Jobs, sort_out
+from mrep_geomstats.geometry import reflect
 from mrep_geomstats.io.files import split_name
 from mrep_geomstats.io.formats import SEGMENTATION_ENDINGS, SKELETAL_ENDINGS
-from mrep_geomstats.io.inputs import list_cases
+from mrep_geomstats.io.inputs import list_cases, name_cases
 from mrep_geomstats.io.polydata import VTK_ENDINGS
 from mrep_geomstats.io.salt import is_header
 from mrep_geomstats.io.skeletal_text import shown_name
-from mrep_geomstats.learning.procrustes import nearest_rotation
+from mrep_geomstats.learning.procrustes import similarity
+from mrep_geomstats.study.fits import StudyFits
 from mrep_geomstats.surface import Layout, find_faults
+from mrep_geomstats.surface.spokes import swap_spokes, tips_of
 from mrep_geomstats.surface.validity import sheet_orientations
 
 # A case is a mirror image if that explains it this many times better than swapped spokes do.
@@ -40,20 +42,20 @@ def _accompanies(path: Path, models: set[Path]) -> bool:
     )
 
 
-def skeletal_cases(paths: Sequence[Path]) -> list[io.Case]:
-    """List the cases if the inputs are skeletal models. Their VTK files are no cases."""
+def cases_of_any_kind(paths: Sequence[Path]) -> tuple[list[io.Case], bool]:
+    """List the cases, and tell whether they are skeletal models, whose VTK files are no cases."""
     every = list_cases(paths, (*SEGMENTATION_ENDINGS, *SKELETAL_ENDINGS))
     models = {case.path for case in every if _is_skeletal(case.path)}
     if not models:
-        return []
+        found = [x for x in every if split_name(x.path)[1] != ".xml" or x.cells or x.path in paths]
+        return (name_cases(found) if found else io.find_cases(paths)), False
     rest = [x.path for x in every if split_name(x.path)[1] not in SKELETAL_ENDINGS]
     if others := [path for path in rest if not _accompanies(path, models)]:
         raise ValueError(
             f"The input mixes skeletal models ({shown_name(min(models))}) with other files "
             f"({others[0].name}). List the files of one kind, or give --label to fit the others."
         )
-    found = io.find_cases(paths, SKELETAL_ENDINGS)
-    return [x for x in found if x.path in models or x.cells or x.path in paths]
+    return name_cases([x for x in every if x.path in models or x.cells or x.path in paths]), True
 
 
 def _structure(layout: Layout) -> str:
@@ -83,10 +85,9 @@ def _read(path: Path) -> tuple[io.Cohort, dict[str, Any]]:
 
 def _misfit(model: NDArray, reference: NDArray) -> float:
     """Measure the Procrustes distance between the tips of two m-reps' spokes."""
-    points = implied_boundary_points(np.stack([model, reference])).reshape(2, -1, 3)
-    points -= points.mean(axis=1, keepdims=True)
-    own, other = points / np.linalg.norm(points, axis=(1, 2), keepdims=True)
-    return float(np.sum((own @ nearest_rotation(other.T @ own).T - other) ** 2))
+    own, other = tips_of(model), tips_of(reference)
+    linear, shift = similarity(own, other)
+    return float(np.sum((own @ linear.T + shift - other) ** 2))
 
 
 def _sides(cohort: io.Cohort, free: NDArray) -> tuple[NDArray, NDArray]:
@@ -97,15 +98,13 @@ def _sides(cohort: io.Cohort, free: NDArray) -> tuple[NDArray, NDArray]:
     odd = signs != (voters.sum() + (voters[0] - 0.5) / 2 > len(voters) / 2)
     mirrored, reference = cohort.mirrored.copy(), models[odd.argmin()]
     for index in np.flatnonzero(odd & free):
-        swapped = models[index][:, [0, 1, 2, 3, 7, 8, 9, 4, 5, 6]]
+        swapped = swap_spokes(models[index])
         if CLEARLY * _misfit(reflect(models[index]), reference) < _misfit(swapped, reference):
             mirrored[index], odd[index] = True, False
     return mirrored, odd
 
 
-def read_cohort(
-    cases: Sequence[io.Case], mirror: str, description: str, jobs: Jobs
-) -> tuple[io.Cohort | None, dict[str, str]]:
+def read_cohort(cases: Sequence[io.Case], mirror: str, jobs: Jobs) -> StudyFits:
     """Read skeletal models into one cohort, on the lattice that most of them have.
 
     Parameters
@@ -114,28 +113,18 @@ def read_cohort(
         The files. If some hold s-reps, the m-reps of the others become s-reps.
     mirror : {"auto", "never"}
         Whether a case that is clearly a mirror image of the others is recognised as one.
-    description : str
-        Stored with the cohort.
     jobs : Jobs
         Reads the files.
 
     Returns
     -------
-    cohort : Cohort or None
-        None if no file could be read.
-    failures : dict of str
-        Why each other case is left out, by name.
+    models : StudyFits
+        A model or a cause of failure for each case.
     """
-    read, failures = {}, {}
-    for case, result in zip(
-        cases, jobs.map(_read, [(x.path,) for x in cases], "Reading"), strict=True
-    ):
-        if isinstance(result, ValueError):
-            failures[case.name] = str(result)
-        else:
-            read[case.name] = result
+    results = jobs.map(_read, [(case.path,) for case in cases], "Reading")
+    read, failures = sort_out([case.name for case in cases], results)
     if not read:
-        return None, failures
+        return StudyFits(None, failures)
     structures = {name: _structure(model.layout) for name, (model, _) in read.items()}
     ((usual, _),) = Counter(structures.values()).most_common(1)
     for case in cases:
@@ -146,7 +135,7 @@ def read_cohort(
     models, rows = zip(*(read[case.name] for case in cases), strict=True)
 
     more: dict[str, Any] = {"columns": {key: [row[key] for row in rows] for key in rows[0]}}
-    more |= {"mirrored": [bool(case.mirror) for case in cases], "description": description}
+    more["mirrored"] = [bool(case.mirror) for case in cases]
     names, layout = [case.name for case in cases], models[0].layout
     if any(model.sreps is not None for model in models):
         cohort = io.Cohort.from_sreps(names, layout, [x.world_spokes() for x in models], **more)
@@ -160,4 +149,4 @@ def read_cohort(
             f"{shown_name(cases[index].path)} has the other handedness: its up and down spokes "
             "are swapped, or it is a mirror image, which a table's mirror column can state"
         )
-    return cohort[~odd], failures
+    return StudyFits(cohort[~odd], failures)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats.study.page import Block, Table, picture
+from mrep_geomstats.study.page import Block, Table, causes, picture
 from mrep_geomstats.study.tract_results import TractAnalysis
 from mrep_geomstats.tracts import Fibres
 from mrep_geomstats.tracts.averages import Exclusions
@@ -99,9 +99,8 @@ def sections_of(analysis: TractAnalysis, fibres: Fibres | None) -> dict[str, lis
         groups = groups or {"": list(profiles.values())}
         caption += " Thin lines are subjects. In black: their mean, and the variance between them."
     sections: dict[str, list[Block]] = {"Summary": [" ".join(tract_summary(analysis)), _METHOD]}
-    if analysis.failures:
-        rows = [{"Bundle": name, "Cause": cause} for name, cause in analysis.failures.items()]
-        sections["Failed cases"] = ["These are left out of all statistics.", Table(rows)]
+    about = "These are left out of all statistics."
+    sections["Failed cases"] = causes(about, analysis.failures, "Bundle")
     sections["Profiles"] = [picture(caption, plots.plot_profiles, profile, groups)]
     if analysis.cohort and analysis.test:
         caption = "Whole tensors are compared. The p-values allow for testing every cross-section."

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mrep_geomstats.geometry.diffusion_tensors import fractional_anisotropy, mean_diffusivity
+from mrep_geomstats.geometry.tensor_scalars import fractional_anisotropy, mean_diffusivity
 from mrep_geomstats.io.tables import encode_table
 from mrep_geomstats.learning.two_sample import TwoSampleResult
 from mrep_geomstats.study.design import Design
+from mrep_geomstats.study.groups import record_of_test
 from mrep_geomstats.tracts import TractCohort, TractProfile
 from mrep_geomstats.tracts.agreement import Agreement
 from mrep_geomstats.tracts.averages import Exclusions
@@ -97,10 +98,7 @@ class TractAnalysis:
     @property
     def groups(self) -> dict[str, list[str]]:
         """The names in each of the groups that were compared."""
-        if self.design is None:
-            return {}
-        names, size = self.design.names, self.design.n_first
-        return dict(zip(self.design.levels, (names[:size], names[size:]), strict=True))
+        return self.design.groups if self.design else {}
 
     def _subject_rows(self) -> Iterator[dict[str, object]]:
         group_of = {name: level for level, names in self.groups.items() for name in names}
@@ -118,19 +116,8 @@ class TractAnalysis:
                 f"{key}_{level}": x
                 for level, x in zip(self.groups, scalar(test.means), strict=True)
             }
-        record = {
-            "pvalue": test.pvalue,
-            "statistic": test.statistic,
-            "n_resamples": test.n_resamples,
-            "arc_length": arc_length.tolist(),
-            "local_pvalues": test.local_pvalues.tolist(),
-            "ends": self.profile.ends,
-            "group": self.design.question.group,
-            "groups": {level: len(names) for level, names in self.groups.items()},
-            "paired": self.design.question.paired,
-            "covariates": self.design.question.covariates,
-            "left_out": self.design.left_out,
-        }
+        places = {"arc_length": arc_length.tolist(), "ends": self.profile.ends}
+        record = record_of_test(test) | places | self.design.record()
         text = json.dumps(record, indent=2)
         return {"tests.csv": encode_table(_rows(columns)), "tests.json": text.encode()}
 

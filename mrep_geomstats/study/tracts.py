@@ -5,13 +5,13 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from mrep_geomstats.fitting.jobs import Jobs, Progress, with_failures
+from mrep_geomstats.fitting.jobs import Jobs, Progress, sort_out, with_failures
 from mrep_geomstats.io.fibres import FIBRE_ENDINGS, read_fibres
 from mrep_geomstats.io.files import PathLike, as_paths, split_name
 from mrep_geomstats.io.inputs import Case, find_cases, locate
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.io.tables import TABLE_ENDINGS, read_table
-from mrep_geomstats.study import groups, page, tract_report
+from mrep_geomstats.study import page, tract_report
 from mrep_geomstats.study.design import Design, Question
 from mrep_geomstats.study.tract_inputs import TractReader
 from mrep_geomstats.study.tract_results import FILES, Subject, TractAnalysis
@@ -48,15 +48,7 @@ def _compare(analysis: TractAnalysis, rows: dict[str, dict[str, str]], question:
     names = list(analysis.subjects)
     try:
         design = Design.read({name: rows[name] for name in names}, question)
-        members = [names.index(name) for name in design.names]
-        analysis.test = analysis.cohort.compare(
-            members[: design.n_first],
-            members[design.n_first :],
-            paired=question.paired is not None,
-            covariates=design.matrix(),
-            n_resamples=groups.N_RESAMPLES,
-            rng=groups.SEED,
-        )
+        analysis.test = analysis.cohort.compare(*design.places(names), **design.test_options)
         analysis.design = design
     except ValueError as error:
         analysis.untested = str(error)
@@ -126,7 +118,7 @@ def analyze_tracts(
     if question.columns:
         if group is None:
             raise ValueError("Covariates need groups to compare: give --group.")
-        groups.check_design(Design.read(rows, question))
+        Design.read(rows, question).check()
     folder = None if out is None else OutputFolder(out, "tract")
     if folder:
         folder.check(FILES[: 5 if question.columns else 3 if len(cases) > 1 else 2])
@@ -134,11 +126,7 @@ def analyze_tracts(
     volumes = _volumes(paths, cases, tensors)
     tasks = [(reader, c.path, v, step, origin) for c, v in zip(cases, volumes, strict=True)]
     jobs = Jobs(n_jobs, progress) if len(cases) > 1 else Jobs(1)
-    results = dict(zip(rows, jobs.map(_subject, tasks, "Profiles"), strict=True))
-    analysis = TractAnalysis(
-        {name: result for name, result in results.items() if isinstance(result, Subject)},
-        {name: str(result) for name, result in results.items() if isinstance(result, ValueError)},
-    )
+    analysis = TractAnalysis(*sort_out(rows, jobs.map(_subject, tasks, "Profiles")))
     if len(cases) > 1:
         names = list(analysis.subjects)
         for index, cause in unmatchable([s.profile for s in analysis.subjects.values()]).items():

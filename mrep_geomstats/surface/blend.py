@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from skimage.measure import marching_cubes
 
+from mrep_geomstats.surface.grids import affine_of, transform
 from mrep_geomstats.surface.mesh import Mesh
 from mrep_geomstats.surface.raster import rasterise
 
@@ -19,7 +20,7 @@ def _distances(mesh: Mesh, shape: tuple[int, ...], affine: NDArray, reach: int) 
     window = 2 * reach + 1
     near = ndimage.maximum_filter(inside, window) & ~ndimage.minimum_filter(inside, window)
     distances = np.full(shape, float(reach))
-    points = np.argwhere(near) * affine[0, 0] + affine[:3, 3]
+    points = transform(affine, np.argwhere(near))
     distances[near] = np.minimum(np.abs(mesh.signed_distance(points)) / affine[0, 0], reach)
     return np.where(inside, -distances, distances)
 
@@ -55,8 +56,7 @@ def blend(meshes: Sequence[Mesh], indentations: Sequence[bool], width: float) ->
     low, high = vertices.min(axis=0), vertices.max(axis=0)
     step = max(width / 2, ((high - low + 4 * width).prod() / MAX_VOXELS) ** (1 / 3))
     shape = tuple(np.ceil((high - low) / step).astype(int) + 7)
-    affine = np.diag([step, step, step, 1])
-    affine[:3, 3] = low - 3 * step
+    affine = affine_of(step * np.eye(3), low - 3 * step)
     total, *others = (_distances(mesh, shape, affine, reach=3) for mesh in meshes)
     for distances, cut in zip(others, indentations[1:], strict=True):
         sign = -1 if cut else 1
@@ -66,5 +66,4 @@ def blend(meshes: Sequence[Mesh], indentations: Sequence[bool], width: float) ->
     # A value of almost zero would put several vertices in one place.
     total = np.where(np.abs(total) < 1e-3, 1e-3, total)
     points, faces, _, _ = marching_cubes(total, 0.0)
-    mesh = Mesh(step * points.astype(float) + affine[:3, 3], faces)
-    return mesh if mesh.volume > 0 else Mesh(mesh.vertices, faces[:, ::-1])
+    return Mesh(transform(affine, points), faces).wound_outward()

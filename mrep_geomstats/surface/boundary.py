@@ -1,7 +1,7 @@
 """The smooth boundary that an m-rep implies."""
 
 from functools import lru_cache
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -144,34 +144,6 @@ def check_model(model: NDArray, lattice: LatticeLike) -> tuple[NDArray, Lattice]
     return check_atoms(model, 1), lattice
 
 
-def implied_surface(model: NDArray, lattice: LatticeLike, subdivisions: int = 3) -> Mesh:
-    r"""Compute the closed surface through the tips of the spokes, normal to them.
-
-    It is a Catmull-Clark limit surface through every :math:`y_k = x + r n_k` with normal
-    :math:`n_k`. Each rim atom closes it with a crest point :math:`x + r b` with normal b, the
-    unit bisector of its spokes.
-
-    Parameters
-    ----------
-    model : array-like, shape=[n_atoms, 10]
-        An m-rep.
-    lattice : Lattice, pair of int or str
-        Its lattice.
-    subdivisions : int
-        From 2 to 6. Each one makes four times as many faces.
-
-    Returns
-    -------
-    surface : Mesh
-        Triangles wound outward, with vertices on the limit surface and its exact normals.
-        The first vertices are the tips of the spokes 0, of the spokes 1, and the crest points.
-    """
-    if hasattr(lattice, "surface"):  # a Layout of several figures
-        return cast(Any, lattice).surface(model, subdivisions)
-    model, lattice = check_model(model, lattice)
-    return surface_through(*cage_of(lattice).knots(model), lattice, subdivisions)
-
-
 def surface_through(
     knots: NDArray, normals: NDArray, lattice: Lattice, subdivisions: int = 3
 ) -> Mesh:
@@ -180,9 +152,8 @@ def surface_through(
     level = cage.level(subdivisions)
     centre = knots.mean(axis=0)
     control = cage.control @ cage.coefficients(knots - centre, normals)
-    mesh = Mesh(
+    return Mesh(
         level.position @ control + centre,
         subdivision.triangulate(level.quads),
         unit(np.cross(level.tangent_1 @ control, level.tangent_2 @ control)),
-    )
-    return mesh if mesh.volume >= 0 else Mesh(mesh.vertices, mesh.faces[:, ::-1], -mesh.normals)
+    ).wound_outward()

@@ -10,20 +10,16 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mrep_geomstats.geometry import SimilarityAction
 from mrep_geomstats.geometry.medial_spaces import space_of
 from mrep_geomstats.learning import IntrinsicMean, SpreadError
-from mrep_geomstats.learning.procrustes import nearest_rotation
+from mrep_geomstats.learning.procrustes import rigid_motion
 from mrep_geomstats.surface.boundary import BASE_LEVEL
 from mrep_geomstats.surface.layout import Figure, Layout
 from mrep_geomstats.surface.mesh import Mesh
+from mrep_geomstats.surface.placement import move
 
 MAX_ITER = 200
 KEPT_OVERLAP = 0.5  # share of the least overlap in the data that a generated child keeps
-
-
-def _moved(rows: NDArray, rotation: NDArray, shift: NDArray) -> NDArray:
-    return SimilarityAction(space_of(rows))((1.0, rotation, shift), rows)
 
 
 class _Hinge:
@@ -39,17 +35,15 @@ class _Hinge:
         width = max(child[:, 3].mean(), self.spacing)
         nearness = -cdist(child[:, :3], self.points, "sqeuclidean") / (2 * width**2)
         weights = softmax(nearness + self.log_areas).sum(axis=0)
-        start, end = weights @ self.points, weights @ parent.vertices
-        rotation = nearest_rotation(((parent.vertices - end).T * weights) @ (self.points - start))
-        return rotation, end - rotation @ start
+        return rigid_motion(self.points, parent.vertices, weights)
 
     def to_reference(self, child: NDArray, parent: Mesh) -> NDArray:
         """Find the child on the reference that :meth:`motion` takes to the given one."""
         foot = cdist(child[:, :3], parent.vertices).min(axis=0).argmin()
-        carried = _moved(child, np.eye(3), self.points[foot] - parent.vertices[foot])
+        carried = move(child, np.eye(3), self.points[foot] - parent.vertices[foot])
         for _ in range(MAX_ITER):
             rotation, shift = self.motion(carried, parent)
-            before, carried = carried, _moved(child, rotation.T, -shift @ rotation)
+            before, carried = carried, move(child, rotation.T, -shift @ rotation)
             if np.abs(carried - before)[:, :3].max() < 1e-10 * child[:, 3].mean():
                 return carried
         raise ValueError("its parent is too unlike the mean to say where the child is hinged")
@@ -71,7 +65,7 @@ def _attached(figure: Figure, child: NDArray, parent: Mesh, least: NDArray) -> N
         lack = (least - reach).clip(0) * [1, figure.indentation]
         if lack.max() <= 1e-3 * child[:, 3].mean():
             break
-        child = _moved(child, np.eye(3), lack @ ways)
+        child = move(child, np.eye(3), lack @ ways)
     return child
 
 
@@ -94,7 +88,7 @@ def attach_children(
         for at in np.ndindex(attached.shape[:-2]):
             model = attached[at]
             surface = parent.surface(model[parent_rows], BASE_LEVEL)
-            child = _moved(model[rows], *hinge.motion(model[rows], surface))
+            child = move(model[rows], *hinge.motion(model[rows], surface))
             model[rows] = _attached(layout.figures[index], child, surface, least_reach[index])
     return attached
 

@@ -1,7 +1,7 @@
 """The grid on which a figure's atoms are sampled."""
 
 import re
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,8 +74,6 @@ def as_lattice(lattice: LatticeLike) -> Lattice:
     lattice : Lattice
         The same, checked.
     """
-    if hasattr(lattice, "figures"):  # a Layout of several figures stands in for a lattice
-        return cast(Lattice, lattice)
     text = lattice if isinstance(lattice, str) else "x".join(map(str, np.ravel(lattice)))
     match = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text)
     if not match:

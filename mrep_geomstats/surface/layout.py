@@ -13,7 +13,7 @@ from mrep_geomstats.geometry.medial_spaces import check_atoms
 from mrep_geomstats.surface.blend import blend
 from mrep_geomstats.surface.boundary import surface_through
 from mrep_geomstats.surface.lattice import Lattice, LatticeLike, as_lattice
-from mrep_geomstats.surface.mesh import Mesh
+from mrep_geomstats.surface.mesh import Mesh, join_meshes
 from mrep_geomstats.surface.spokes import (
     Polar,
     atoms_from_spokes,
@@ -205,6 +205,8 @@ class Layout:
 
     def figure_surfaces(self, model: NDArray, subdivisions: int = 3) -> list[Mesh]:
         """Compute each figure's own closed surface, for an m-rep or an s-rep."""
+        if np.ndim(model) > 2:
+            raise ValueError(f"Expected one model, got an array of shape {np.shape(model)}.")
         pairs = zip(self.figures, self.split(model), strict=True)
         return [figure.surface(rows, subdivisions) for figure, rows in pairs]
 
@@ -233,15 +235,29 @@ class Layout:
         return surfaces
 
 
-def join_meshes(meshes: Iterable[Mesh]) -> Mesh:
-    """Put meshes in one, in which each keeps its own vertices."""
-    meshes = list(meshes)
-    starts = accumulate((len(mesh.vertices) for mesh in meshes[:-1]), initial=0)
-    return Mesh(
-        np.concatenate([mesh.vertices for mesh in meshes]),
-        np.concatenate([start + mesh.faces for start, mesh in zip(starts, meshes, strict=True)]),
-        np.concatenate([mesh.normals for mesh in meshes]),
-    )
+def implied_surface(model: NDArray, lattice: LatticeLike | Layout, subdivisions: int = 3) -> Mesh:
+    r"""Compute the closed surface through the tips of the spokes, normal to them.
+
+    It is a Catmull-Clark limit surface through every :math:`y_k = x + r n_k` with normal
+    :math:`n_k`. Each rim atom closes it with a crest point :math:`x + r b` with normal b, the
+    unit bisector of its spokes.
+
+    Parameters
+    ----------
+    model : array-like, shape=[n_atoms, 10]
+        An m-rep, or an s-rep of shape [n_spokes, 7].
+    lattice : Lattice, pair of int, str or Layout
+        Its lattice. The figures of a layout each keep their own surface.
+    subdivisions : int
+        From 2 to 6. Each one makes four times as many faces.
+
+    Returns
+    -------
+    surface : Mesh
+        Triangles wound outward, with vertices on the limit surface and its exact normals.
+        The first vertices are the tips of the spokes 0, of the spokes 1, and the crest points.
+    """
+    return Layout.of(lattice).surface(model, subdivisions)
 
 
 def lattice_to_arrays(lattice: Lattice | Layout) -> dict[str, Any]:

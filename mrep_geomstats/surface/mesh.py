@@ -1,5 +1,8 @@
 """Triangle meshes."""
 
+from collections.abc import Iterable
+from itertools import accumulate
+
 import igl
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -61,6 +64,13 @@ class Mesh:
         corners = self.vertices.take(self.faces[:, 0], axis=0) - self.vertices[0]
         return float(np.vdot(corners, self.face_vectors) / 3)
 
+    def wound_outward(self) -> "Mesh":
+        """Return the closed surface, turned over if its volume is negative."""
+        if self.volume >= 0:
+            return self
+        normals = None if self._normals is None else -self._normals
+        return Mesh(self.vertices, self.faces[:, ::-1], normals)
+
     def signed_distance(self, points: NDArray) -> NDArray:
         """Compute the distance of points [n_points, 3], negative behind a smooth surface."""
         points = np.ascontiguousarray(points, dtype=float)
@@ -71,3 +81,14 @@ class Mesh:
     def crossing_faces(self) -> NDArray:
         """List the triangles that pass through another one, or touch it."""
         return np.unique(crossing_pairs(self.vertices, self.faces))
+
+
+def join_meshes(meshes: Iterable[Mesh]) -> Mesh:
+    """Put meshes in one, in which each keeps its own vertices."""
+    meshes = list(meshes)
+    starts = accumulate((len(mesh.vertices) for mesh in meshes[:-1]), initial=0)
+    return Mesh(
+        np.concatenate([mesh.vertices for mesh in meshes]),
+        np.concatenate([start + mesh.faces for start, mesh in zip(starts, meshes, strict=True)]),
+        np.concatenate([mesh.normals for mesh in meshes]),
+    )

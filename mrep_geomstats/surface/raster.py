@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from mrep_geomstats.surface.grids import indices_of
 from mrep_geomstats.surface.mesh import Mesh
 
 # Rays are shifted by a hair, so that none passes exactly through an edge of a gridded mesh.
@@ -33,7 +34,7 @@ def rasterise(mesh: Mesh, shape: tuple[int, ...], affine: NDArray, axis: int = 2
     """
     order = [*(other for other in range(3) if other != axis), axis]
     size = np.array(shape)[order]
-    vertices = ((mesh.vertices - affine[:3, 3]) @ np.linalg.inv(affine[:3, :3]).T)[:, order]
+    vertices = indices_of(affine, mesh.vertices)[:, order]
     corners = (vertices + _NUDGE).take(mesh.faces.T, axis=0)
 
     # List the rays that pass through each triangle's bounding box.

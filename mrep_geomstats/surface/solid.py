@@ -16,8 +16,9 @@ from mrep_geomstats.geometry._solids.mesh import (
 )
 from mrep_geomstats.geometry.crossings import face_normals, gather
 from mrep_geomstats.surface import subdivision
-from mrep_geomstats.surface.boundary import BASE_LEVEL, cage_of, implied_surface
+from mrep_geomstats.surface.boundary import BASE_LEVEL, cage_of
 from mrep_geomstats.surface.lattice import Lattice, LatticeLike, as_lattice
+from mrep_geomstats.surface.layout import implied_surface
 
 # The least volume of a cell, as a share of that of an upright one under the same triangle.
 _THINNEST = 0.05

@@ -20,6 +20,16 @@ def tips(spokes: NDArray) -> NDArray:
     return implied_boundary_points(spokes)[..., 0, :]
 
 
+def tips_of(models: NDArray) -> NDArray:
+    """Return the tips of all spokes of each model, shape [..., 2 * n_atoms, 3]."""
+    return implied_boundary_points(models).reshape(*models.shape[:-2], -1, 3)
+
+
+def swap_spokes(atoms: NDArray) -> NDArray:
+    """Exchange the spokes 0 and 1 of atoms [..., 10]."""
+    return atoms[..., [0, 1, 2, 3, 7, 8, 9, 4, 5, 6]]
+
+
 def spokes_from_atoms(model: NDArray, lattice: Lattice) -> NDArray:
     """Write an m-rep [n_atoms, 10] as the s-rep with the same surface, shape [n_spokes, 7]."""
     cage = cage_of(lattice)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats.surface.boundary import check_model, implied_surface
+from mrep_geomstats.surface.boundary import check_model
 from mrep_geomstats.surface.lattice import Lattice, LatticeLike
+from mrep_geomstats.surface.layout import implied_surface
 from mrep_geomstats.surface.mesh import Mesh, unit
 
 # A lattice samples a continuous sheet, so the equalities of a medial model hold only roughly.

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats.geometry.diffusion_tensors import DiffusionTensors, is_positive_definite
+from mrep_geomstats.geometry.diffusion_tensors import DiffusionTensors
+from mrep_geomstats.geometry.tensor_scalars import is_positive_definite
 
 METRIC = DiffusionTensors().metric
 #: Least ratio of eigenvalues. No tissue comes near it: below lie zeros that were rounded, or

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from mrep_geomstats.learning import procrustes
 from mrep_geomstats.learning.procrustes import nearest_rotation
 from mrep_geomstats.surface.mesh import unit
 
@@ -72,9 +73,7 @@ def best_rotation(moments: NDArray) -> NDArray:
 
 def rigid_motion(curve: NDArray, target: NDArray, weights: NDArray) -> tuple[NDArray, NDArray]:
     """Return the R and t for which R x + t best takes points [n, 3] to targets, by weights [n]."""
-    centre, goal = (np.average(points, axis=0, weights=weights) for points in (curve, target))
-    rotation = best_rotation((weights[:, None] * (target - goal)).T @ (curve - centre))
-    return rotation, goal - rotation @ centre
+    return procrustes.rigid_motion(curve, target, weights, best_rotation)
 
 
 def main_axis(chord: NDArray) -> int:

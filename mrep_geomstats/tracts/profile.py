@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mrep_geomstats.geometry import diffusion_tensors
+from mrep_geomstats.geometry import tensor_scalars
 from mrep_geomstats.tracts import averages, curves
 from mrep_geomstats.tracts.averages import BATCH, METRIC
 from mrep_geomstats.tracts.fibres import Fibres
@@ -68,27 +68,27 @@ class TractProfile:
     @property
     def fa(self) -> NDArray:
         """Fractional anisotropy of the mean tensor, shape [n]."""
-        return diffusion_tensors.fractional_anisotropy(self.tensors)
+        return tensor_scalars.fractional_anisotropy(self.tensors)
 
     @property
     def md(self) -> NDArray:
         """Mean diffusivity of the mean tensor, shape [n]."""
-        return diffusion_tensors.mean_diffusivity(self.tensors)
+        return tensor_scalars.mean_diffusivity(self.tensors)
 
     @property
     def ad(self) -> NDArray:
         """Axial diffusivity of the mean tensor, shape [n]."""
-        return diffusion_tensors.axial_diffusivity(self.tensors)
+        return tensor_scalars.axial_diffusivity(self.tensors)
 
     @property
     def rd(self) -> NDArray:
         """Radial diffusivity of the mean tensor, shape [n]."""
-        return diffusion_tensors.radial_diffusivity(self.tensors)
+        return tensor_scalars.radial_diffusivity(self.tensors)
 
     @property
     def ga(self) -> NDArray:
         """Geodesic anisotropy of the mean tensor, shape [n]."""
-        return diffusion_tensors.geodesic_anisotropy(self.tensors)
+        return tensor_scalars.geodesic_anisotropy(self.tensors)
 
     def along_mode(self, mode: int, deviations: float) -> NDArray:
         """Return the tensors [n, 3, 3] some standard deviations along a mode, counted from 0."""

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mrep_geomstats.geometry.diffusion_tensors import mean_diffusivity
+from mrep_geomstats.geometry.tensor_scalars import mean_diffusivity
+from mrep_geomstats.surface.grids import check_affine, indices_of
 from mrep_geomstats.tracts import averages
 from mrep_geomstats.tracts.averages import BATCH, METRIC, Exclusions
 
@@ -27,12 +28,9 @@ class TensorVolume:
     """
 
     def __init__(self, tensors: ArrayLike, affine: ArrayLike) -> None:
-        self.tensors, self.affine = np.ascontiguousarray(tensors), np.asarray(affine, dtype=float)
+        self.tensors, self.affine = np.ascontiguousarray(tensors), check_affine(affine)
         if self.tensors.shape[3:] != (3, 3) or not self.tensors.size:
             raise ValueError(f"Expected tensors of shape [i, j, k, 3, 3], got {np.shape(tensors)}.")
-        regular = self.affine.shape == (4, 4) and np.isfinite(self.affine).all()
-        if not regular or np.linalg.matrix_rank(self.affine[:3, :3]) < 3:
-            raise ValueError("The affine must be a finite 4 x 4 matrix that can be inverted.")
 
     def __repr__(self) -> str:
         return f"TensorVolume({' x '.join(map(str, self.shape))} voxels)"
@@ -56,7 +54,7 @@ class TensorVolume:
     def _neighbours(self, points: NDArray) -> tuple[NDArray, NDArray]:
         """Return the flat indices of the eight voxels around points, and their weights."""
         last = np.array(self.shape) - 1
-        indices = (points - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
+        indices = indices_of(self.affine, points)
         inside = ((indices >= -0.5) & (indices <= last + 0.5)).all(axis=1)
         fractions, low = np.modf(indices.clip(0, last))
         corners = np.moveaxis(low.astype(int)[:, None] + _CORNERS, -1, 0)

@@ -11,9 +11,9 @@ from matplotlib.collections import TriMesh
 from matplotlib.tri import Triangulation
 from numpy.typing import NDArray
 
-from mrep_geomstats.fitting.segmentation import principal_axes
 from mrep_geomstats.surface import Mesh
 from mrep_geomstats.surface.mesh import unit
+from mrep_geomstats.surface.placement import principal_axes
 
 SURFACE, BLUE, ORANGE, GREY = "#e3c9a0", "#2b6ca3", "#d1600f", "#666666"
 # For the objects or figures of one model, in turn.
@@ -52,10 +52,7 @@ def view_of(points: NDArray) -> NDArray:
 
     The first of the points is put on the left and below, so that similar objects look alike.
     """
-    centre, axes, _ = principal_axes(points, np.ones(len(points)))
-    axes = axes * np.where((points[0] - centre) @ axes > 0, -1, 1)
-    axes[:, 2] = np.cross(axes[:, 0], axes[:, 1])
-    return axes
+    return principal_axes(points, behind=points[0])[1]
 
 
 def draw_surfaces(

@@ -13,8 +13,8 @@ from scipy.spatial import KDTree
 from mrep_geomstats.learning.evaluation import Curves
 from mrep_geomstats.surface import Mesh, implied_surface
 from mrep_geomstats.surface.lattice import LatticeLike
+from mrep_geomstats.surface.spokes import tips_of
 from mrep_geomstats.visualization.canvas import BLUE, ORANGE, Figure, label, surface_grid, view_of
-from mrep_geomstats.visualization.paper import tips_of
 
 _OVER = np.diag([1.0, -1, -1])
 _SIDE = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from mrep_geomstats.geometry.solid_shapes import SolidShapes
 from mrep_geomstats.surface.mesh import Mesh, unit
 from mrep_geomstats.visualization.canvas import LIGHT, SURFACE, Figure, label, view_of
-from mrep_geomstats.visualization.viewer import _TEMPLATES, Viewer, _packed
+from mrep_geomstats.visualization.widgets import TEMPLATES, Widget, packed
 
 FAILED = "#c4281c"
 
 
-class MorphView:
+class MorphView(Widget):
     """Paths that play side by side, with failures in red. A notebook shows it by itself.
 
     Parameters
@@ -89,17 +89,15 @@ class MorphView:
 
     def to_html(self) -> str:
         """Return a fragment of a page, with its data and its script."""
-        return _TEMPLATES.get_template("morph.html").render(
+        return TEMPLATES.get_template("morph.html").render(
             titles=list(self.failures),
             last=self._shapes.shape[1] - 1,
             flat=self._flat,
             data={
-                "shapes": _packed(32767 * self._shapes, "<i2"),
-                "faces": _packed(self._faces, "<i4"),
-                "failed": _packed(np.packbits(self._failed, bitorder="little"), "u1"),
+                "shapes": packed(32767 * self._shapes, "<i2"),
+                "faces": packed(self._faces, "<i4"),
+                "failed": packed(np.packbits(self._failed, bitorder="little"), "u1"),
                 "states": self._states,
                 "flat": self._flat,
             },
         )
-
-    _repr_html_ = Viewer._repr_html_

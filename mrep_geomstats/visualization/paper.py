@@ -16,14 +16,10 @@ from mrep_geomstats.learning.pga import n_modes_for
 from mrep_geomstats.surface import Layout, implied_surface
 from mrep_geomstats.surface.lattice import LatticeLike
 from mrep_geomstats.surface.mesh import unit
+from mrep_geomstats.surface.spokes import tips_of
 from mrep_geomstats.visualization.canvas import BLUE, GREY, ORANGE, Figure, surface_grid, view_of
 
 DEVIATIONS = np.array([-3, -1.5, 0, 1.5, 3])
-
-
-def tips_of(models: NDArray) -> NDArray:
-    """Return the tips of all spokes of each model, shape [..., 2 * n_atoms, 3]."""
-    return implied_boundary_points(models).reshape(*models.shape[:-2], -1, 3)
 
 
 def along_modes(model: ShapeModel, n_modes: int) -> NDArray:

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from mrep_geomstats.fitting import Segmentation
 from mrep_geomstats.surface import Mesh
+from mrep_geomstats.surface.grids import indices_of
 from mrep_geomstats.visualization.canvas import ORANGE, Figure, label, view_of
 
 PIXELS = 160
@@ -54,8 +55,7 @@ def plot_fits(
         scale, x, top = min(1 / reach[0], 1.8 / (reach[1] + 2 * reach[2])), 2.1 * column, 0.0
         for order in ([0, 1, 2], [0, 2, 1], [1, 2, 0]):
             plane, half = view[:, order], reach[order[:2]]
-            world = centre + (grid * half) @ plane[:, :2].T
-            indices = (world - case.affine[:3, 3]) @ np.linalg.inv(case.affine[:3, :3]).T
+            indices = indices_of(case.affine, centre + (grid * half) @ plane[:, :2].T)
             inside = ndimage.map_coordinates(case.mask, np.moveaxis(indices, -1, 0), order=0)
             (w, h), y = scale * half, top - scale * half[1]
             extent = (x - w, x + w, y - h, y + h)

@@ -1,27 +1,20 @@
 """An interactive 3-D view that needs nothing but a browser."""
 
-import base64
-import html
 from collections.abc import Sequence
 
-import jinja2
 import numpy as np
 from numpy.typing import NDArray
 
 from mrep_geomstats.io import ShapeModel
 from mrep_geomstats.surface import Layout
 from mrep_geomstats.surface.lattice import LatticeLike
+from mrep_geomstats.surface.spokes import tips_of
 from mrep_geomstats.visualization.canvas import view_of
-from mrep_geomstats.visualization.paper import DEVIATIONS, along_modes, tips_of
-
-_TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
-
-
-def _packed(array: NDArray, dtype: str) -> str:
-    return base64.b64encode(array.astype(dtype).tobytes()).decode()
+from mrep_geomstats.visualization.paper import DEVIATIONS, along_modes
+from mrep_geomstats.visualization.widgets import TEMPLATES, Widget, packed
 
 
-class Viewer:
+class Viewer(Widget):
     """A surface that can be turned, and deformed by sliders. A notebook shows it by itself.
 
     A slider follows the polynomial through its five frames. Several add their displacements.
@@ -50,18 +43,13 @@ class Viewer:
         powers = np.linalg.solve(
             np.vander(DEVIATIONS, increasing=True), frames.reshape(len(frames), 5, -1)
         )
-        return _TEMPLATES.get_template("viewer.html").render(
+        return TEMPLATES.get_template("viewer.html").render(
             titles=self.titles,
-            base=_packed(powers[0, 0], "<f4"),
-            powers=_packed(powers[:, 1:], "<f4"),
-            faces=_packed(self.faces, "<i4"),
-            lines=_packed(self.lines, "<i4"),
+            base=packed(powers[0, 0], "<f4"),
+            powers=packed(powers[:, 1:], "<f4"),
+            faces=packed(self.faces, "<i4"),
+            lines=packed(self.lines, "<i4"),
         )
-
-    def _repr_html_(self) -> str:
-        page = html.escape(f"<!doctype html><meta charset=utf-8>{self.to_html()}")
-        style = "width: 100%; height: 480px; border: 0"
-        return f'<iframe srcdoc="{page}" title="3-D view" style="{style}"></iframe>'
 
 
 def view_models(models: NDArray, lattice: LatticeLike, titles: Sequence[str]) -> Viewer:

@@ -63,3 +63,11 @@ def test_a_mesh_may_have_a_gap_but_must_have_an_inside():
     assert solid.volume == pytest.approx(ball.volume, rel=0.01)
     with pytest.raises(ValueError, match="not closed"):
         Segmentation.from_mesh(Mesh(ball.vertices, ball.faces[ball.triangles_center[:, 0] > 0]))
+
+
+def test_a_mesh_with_two_sided_faces_is_the_same_solid():
+    ball = trimesh.creation.icosphere(3, radius=10)
+    vertices = ball.vertices * [1, 0.7, 0.5]
+    both = np.r_[vertices, vertices], np.r_[ball.faces, len(vertices) + ball.faces[:, ::-1]]
+    plain = Segmentation.from_mesh(Mesh(vertices, ball.faces))
+    assert Segmentation.from_mesh(Mesh(*both)).volume == pytest.approx(plain.volume, rel=1e-3)

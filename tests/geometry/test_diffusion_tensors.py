@@ -12,8 +12,8 @@ from pyriemann.geometry.tangentspace import exp_map_riemann, log_map_riemann
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 
+from mrep_geomstats import geometry as dt
 from mrep_geomstats.geometry import _tensor_means
-from mrep_geomstats.geometry import diffusion_tensors as dt
 from mrep_geomstats.learning import PGA, IntrinsicMean
 from mrep_geomstats.learning.gaussian import TangentGaussian
 from mrep_geomstats.learning.two_sample import two_sample_test

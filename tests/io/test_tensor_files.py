@@ -5,7 +5,7 @@ from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkIOLegacy import vtkPolyDataWriter
 from vtkmodules.vtkIOXML import vtkXMLPolyDataWriter
 
-from mrep_geomstats.geometry.diffusion_tensors import fractional_anisotropy, mean_diffusivity
+from mrep_geomstats.geometry.tensor_scalars import fractional_anisotropy, mean_diffusivity
 from mrep_geomstats.io.fibres import read_fibres
 from mrep_geomstats.io.polydata import read_polydata
 from mrep_geomstats.io.tensors import encode_tensors, read_tensors

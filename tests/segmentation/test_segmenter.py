@@ -9,8 +9,8 @@ from sklearn.exceptions import NotFittedError
 from mrep_geomstats import io
 from mrep_geomstats.fitting import MRepFitter
 from mrep_geomstats.segmentation import MRepSegmenter
-from mrep_geomstats.segmentation.image import affine_of, transform
 from mrep_geomstats.surface import find_faults
+from mrep_geomstats.surface.grids import affine_of, transform
 from tests.scans import dice, image, labels, scan, trained
 
 NEW = 7

@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 from mrep_geomstats.io.inputs import match_rows
 from mrep_geomstats.io.tables import read_numbers
 from mrep_geomstats.study.design import Design, Question
-from mrep_geomstats.study.groups import check_design
 
 
 def numbers(*cells):
@@ -75,7 +74,7 @@ def test_pairs_are_put_in_order_and_single_cases_are_listed():
 )
 def test_a_question_that_cannot_be_answered_says_why(question, columns, cause):
     with pytest.raises(ValueError, match=cause):
-        check_design(design(*question, **{"g": "a|a|b|b", **columns}))
+        Design.check(design(*question, **{"g": "a|a|b|b", **columns}))
 
 
 def test_rows_match_cases_by_name_or_by_file(tmp_path):

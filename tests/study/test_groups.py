@@ -121,3 +121,16 @@ def test_real_left_and_right_hippocampi_make_a_paired_study(data):
     assert analysis.cohort.mirrored.sum() == 4
     assert len(analysis.findings.design.names) == 8
     assert analysis.findings.test.pvalue > 0.1  # four pairs can be exchanged in only 8 ways
+
+
+def test_a_new_question_still_lists_the_cases_that_failed(tmp_path):
+    cohort = io.Cohort(list("abcd"), "3x8", datasets.make_hippocampi(4, rng=0))
+    cohort.failures = {"e": "the mask is empty"}
+    io.save(cohort, tmp_path / "in.npz")
+    (tmp_path / "sex.csv").write_text("name,sex\na,F\nb,M\nc,F\nd,M\ne,F\n")
+    analysis = study.analyze([tmp_path / "in.npz", tmp_path / "sex.csv"], tmp_path, group="sex")
+    assert not analysis.failures
+    assert analysis.findings.design.left_out == {"e": "it could not be fitted"}
+    assert study.summary(analysis)[0].startswith("4 of 5 cases")
+    assert all("mask is empty" in (tmp_path / x).read_text() for x in ("report.html", "fits.csv"))
+    assert io.load(tmp_path / "cohort.npz").failures == cohort.failures

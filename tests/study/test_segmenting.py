@@ -10,10 +10,10 @@ from mrep_geomstats.cli import main
 from mrep_geomstats.io.images import encode_nifti
 from mrep_geomstats.io.output import OutputFolder
 from mrep_geomstats.segmentation import cohort
-from mrep_geomstats.segmentation.image import transform
 from mrep_geomstats.study.segment_training import train
 from mrep_geomstats.study.segmenting import load_segmenter, segment
 from mrep_geomstats.surface import rasterise
+from mrep_geomstats.surface.grids import transform
 from tests.scans import N_TRAINING, dice, image, labels, scan, trained
 
 ODD_NAME = "=<i>$x$"

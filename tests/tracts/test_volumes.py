@@ -81,5 +81,5 @@ def test_other_grids_and_bad_points_are_refused():
         voxelwise_statistics([volume(), TensorVolume(1e3 * volume().tensors, AFFINE), volume()])
     with pytest.raises(ValueError, match="finite points"):
         volume().interpolate([0, np.nan, 0])
-    with pytest.raises(ValueError, match="affine"):
+    with pytest.raises(ValueError, match="voxel-to-world"):
         TensorVolume(volume().tensors, np.zeros((4, 4)))

@@ -9,11 +9,13 @@ from scipy import ndimage
 
 from mrep_geomstats.fitting.case import RETRIES, dice
 from mrep_geomstats.fitting.chart import State
-from mrep_geomstats.fitting.cloud import Attraction, Cloud, Samples, move, search_tree
+from mrep_geomstats.fitting.cloud import Attraction, Cloud, Samples, search_tree
 from mrep_geomstats.fitting.optimiser import descend
 from mrep_geomstats.fitting.segmentation import Segmentation
 from mrep_geomstats.fitting.template import Template
 from mrep_geomstats.surface import Lattice, Mesh, find_faults, implied_surface, rasterise
+from mrep_geomstats.surface.grids import affine_of, indices_of, scale_of
+from mrep_geomstats.surface.placement import move
 
 GRID = 64  # voxels along each side of the box in which an overlap is measured
 CLEARANCE = 0.003  # that each object leaves before the wall, over its size
@@ -35,8 +37,7 @@ def overlap(first: Mesh, second: Mesh) -> float:
     if (low >= high).any():
         return 0.0
     steps = (high - low) / GRID
-    affine = np.diag([*steps, 1])
-    affine[:3, 3] = low + steps / 2
+    affine = affine_of(np.diag(steps), low + steps / 2)
     shared = rasterise(first, (GRID,) * 3, affine) & rasterise(second, (GRID,) * 3, affine)
     return np.count_nonzero(shared) * steps.prod() / min(first.volume, second.volume)
 
@@ -78,9 +79,8 @@ class _Walled:
     def _outside_voxels(self, points: NDArray) -> NDArray:
         """Estimate how far points lie outside the mask, up to about a voxel."""
         mask, affine = self.solid.mask, self.solid.affine
-        indices = np.linalg.solve(affine[:3, :3], (points - affine[:3, 3]).T)
-        chances = ndimage.map_coordinates(mask, indices, float, order=1)
-        return STRIDE * np.abs(np.linalg.det(affine)) ** (1 / 3) * (LEVEL - chances)
+        chances = ndimage.map_coordinates(mask, indices_of(affine, points).T, float, order=1)
+        return STRIDE * scale_of(affine) * (LEVEL - chances)
 
     def _beyond_wall(self, points: NDArray) -> NDArray:
         """Measure how far points lie beyond the wall. Far from it, that is minus infinity."""

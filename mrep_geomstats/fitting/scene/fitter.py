@@ -14,6 +14,7 @@ from mrep_geomstats.fitting.fitter import (
     DEFAULT_LATTICE,
     Mirrors,
     MRepFitter,
+    sides_of,
     stack_fits,
     successes,
 )
@@ -136,21 +137,16 @@ class SceneFitter(TransformerMixin, BaseEstimator):
             )
         return layout
 
-    def _mirrors(self, X: Sequence[Any], mirrored: Mirrors | None) -> Mirrors:
-        return MRepFitter(mirror=self.mirror)._mirrors(X, mirrored)
-
     def fit(self, X: Sequence[Any], y: None = None, mirrored: Mirrors | None = None) -> Self:
         """Learn the templates. See :meth:`MRepFitter.fit`."""
-        layout, mirrors = self.check_parameters(), self._mirrors(X, mirrored)
+        layout, mirrors = self.check_parameters(), sides_of(X, mirrored, self.mirror)
         self.template_ = self.template or self._learn(X, mirrors, layout)
         self.layout_ = self.template_.layout
         return self
 
     def _learn(self, X: Sequence[Any], mirrors: Mirrors, layout: Layout) -> SceneTemplate:
         jobs = Jobs(self.n_jobs, self.progress)
-        read = successes(
-            jobs.map(_sketched, [(x, layout) for x in X], "Outlining"), [*range(len(X))]
-        )
+        read = successes(range(len(X)), jobs.map(_sketched, [(x, layout) for x in X], "Outlining"))
         volumes = [sum(solid.volume for solid in parts.objects) for parts, _ in read.values()]
         sample = np.take(list(read), choose_sample(volumes, [mirrors[i] for i in read])).tolist()
         subjects, sketches = zip(*(read[index] for index in sample), strict=True)
@@ -184,7 +180,8 @@ class SceneFitter(TransformerMixin, BaseEstimator):
     ) -> Iterator[SceneFit | ValueError]:
         """Yield each case's fit, or the reason why it has none. See :meth:`MRepFitter.fit_each`."""
         check_is_fitted(self)
-        cases = [(self.template_, *x) for x in zip(X, self._mirrors(X, mirrored), strict=True)]
+        pairs = zip(X, sides_of(X, mirrored, self.mirror), strict=True)
+        cases = [(self.template_, *pair) for pair in pairs]
         return Jobs(self.n_jobs, self.progress).map(_fit, cases, "Fitting")
 
     def transform(self, X: Sequence[Any], mirrored: Mirrors | None = None) -> NDArray:

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from mrep_geomstats.fitting.segmentation import Segmentation, principal_axes
+from mrep_geomstats.fitting.segmentation import Segmentation
 from mrep_geomstats.learning.procrustes import nearest_rotation
+from mrep_geomstats.surface.placement import principal_axes
 
 N_POINTS = 48  # that stand for each figure
 N_ROLLS, N_STEPS = 8, 8
@@ -33,9 +34,7 @@ def sketch(solids: Sequence[Segmentation]) -> NDArray:
 
 def _starts(guide: NDArray, other: NDArray) -> NDArray:
     """List turns and reflections that may take one sketch to another."""
-    first, second = (
-        principal_axes(x.reshape(-1, 3), np.ones(x.size // 3))[1] for x in (guide, other)
-    )
+    first, second = (principal_axes(x.reshape(-1, 3))[1] for x in (guide, other))
     angles = np.arange(N_ROLLS) * 2 * np.pi / N_ROLLS
     rolls = Rotation.from_rotvec(np.outer(angles, [1, 0, 0])).as_matrix()
     signs = np.array([[1, 1, 1], [-1, -1, 1], [1, 1, -1], [-1, 1, 1]])[:, None, None]

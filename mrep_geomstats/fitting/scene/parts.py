@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from mrep_geomstats.fitting.segmentation import Segmentation, as_segmentation
+from mrep_geomstats.surface.grids import as_pair
 from mrep_geomstats.surface.layout import Layout
 
 ROOT_DEPTH = 0.2  # how far a child is continued past its parent's boundary, over its own size
@@ -92,8 +93,7 @@ def read_parts(case: Any, layout: Layout, labels: Mapping[str, str] | None = Non
         return case
     if hasattr(case, "faces"):
         raise ValueError("a mesh holds one object, and a scene needs a label map")
-    if hasattr(case, "dataobj"):
-        case = np.asanyarray(case.dataobj), case.affine
+    case = case if isinstance(case, Mapping) else as_pair(case)
     solids: dict[str, Segmentation] = {}
     figures = list(layout.figures)
     try:

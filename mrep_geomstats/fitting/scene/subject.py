@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mrep_geomstats.fitting.case import Fit, dice, fit_case, measure_fit
 from mrep_geomstats.fitting.chart import State
 from mrep_geomstats.fitting.cloud import Attraction, Cloud
+from mrep_geomstats.fitting.entries import nested, prefixed
 from mrep_geomstats.fitting.optimiser import descend
 from mrep_geomstats.fitting.pose import TRIAL_STAGES, Pose, match_rigidly
 from mrep_geomstats.fitting.scene.contact import give_way, overlap, overlaps
@@ -47,18 +48,16 @@ class SceneTemplate:
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the entries of its ``.npz`` file."""
-        each = enumerate(template.to_arrays() for template in self.templates)
-        entries = {f"{index}.{key}": value for index, own in each for key, value in own.items()}
-        return {**lattice_to_arrays(self.layout), "guide": self.guide, **entries}
+        entries = {**lattice_to_arrays(self.layout), "guide": self.guide}
+        for index, template in enumerate(self.templates):
+            entries |= prefixed(f"{index}.", template.to_arrays())
+        return entries
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray]) -> Self:
         """Undo :meth:`to_arrays`."""
-        each: dict[str, dict[str, NDArray]] = {}
-        for key, value in arrays.items():
-            index, _, name = key.partition(".")
-            each.setdefault(index, {})[name] = value
-        templates = [Template.from_arrays(each[str(i)]) for i in range(len(arrays["guide"]))]
+        each = (nested(f"{index}.", arrays) for index in range(len(arrays["guide"])))
+        templates = list(map(Template.from_arrays, each))
         return cls(lattice_from_arrays(arrays), arrays["guide"], templates)
 
 

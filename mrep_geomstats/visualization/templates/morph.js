@@ -1,8 +1,7 @@
 // Paints both sides of every triangle, from back to front, since a failed shape shows its inside.
 function playMorph(root, data) {
-  const bytes = (text) => Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
-  const shapes = new Int16Array(bytes(data.shapes).buffer), faces = new Int32Array(bytes(data.faces).buffer);
-  const failed = bytes(data.failed), canvases = root.querySelectorAll("canvas");
+  const shapes = unpack(data.shapes, Int16Array), faces = unpack(data.faces, Int32Array);
+  const failed = unpack(data.failed, Uint8Array), canvases = root.querySelectorAll("canvas");
   const slider = root.querySelector("input"), button = root.querySelector("button");
   const nTimes = +slider.max + 1, nFaces = faces.length / 3, size = shapes.length / canvases.length / nTimes;
   let turn = new DOMMatrix(), timer = null, direction = 1;
@@ -24,7 +23,7 @@ function playMorph(root, data) {
     for (const { a, b, c, red } of triangles) {
       const [ux, uy, uz, vx, vy, vz] = [b.x - a.x, b.y - a.y, b.z - a.z, c.x - a.x, c.y - a.y, c.z - a.z];
       const [x, y, z] = [uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx];
-      const light = 0.35 + 0.65 * Math.abs(0.8 * z - 0.3 * x - 0.5 * y) / (Math.hypot(x, y, z) || 1);
+      const light = brightness(x, y, z, true);
       const colour = (share) => `rgb(${(red ? [196, 40, 28] : [227, 201, 160]).map((v) => v * share | 0)})`;
       context.fillStyle = colour(light);
       context.strokeStyle = colour(data.flat ? 0.7 * light : light);
@@ -51,20 +50,9 @@ function playMorph(root, data) {
     timer = on ? setInterval(advance, 3000 / nTimes) : null;
     button.textContent = on ? "Pause" : "Play";
   }
-  function rotate(right, down) {
-    if (!data.flat) turn = new DOMMatrix().rotate(down, right, 0).multiply(turn);
-    draw();
-  }
   button.onclick = () => play(timer === null);
   slider.oninput = () => { play(false); draw(); };
-  for (const canvas of canvases) {
-    canvas.onpointerdown = (event) => canvas.setPointerCapture(event.pointerId);
-    canvas.onpointermove = (event) => { if (event.buttons) rotate(event.movementX / 2, event.movementY / 2); };
-    canvas.onkeydown = (event) => {
-      const step = { ArrowLeft: [-10, 0], ArrowRight: [10, 0], ArrowUp: [0, -10], ArrowDown: [0, 10] }[event.key];
-      if (step) { event.preventDefault(); rotate(...step); }
-    };
-  }
+  for (const canvas of data.flat ? [] : canvases) onTurn(canvas, (step) => { turn = step.multiply(turn); draw(); });
   draw();
   play(!matchMedia("(prefers-reduced-motion: reduce)").matches);
 }

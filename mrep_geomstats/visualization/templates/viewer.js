@@ -1,6 +1,5 @@
 // Draws into a depth buffer of its own, so that it also works where there is no WebGL.
 function showSurface(root, packed) {
-  const unpack = (text, Type) => new Type(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
   const base = unpack(packed.base, Float32Array), powers = unpack(packed.powers, Float32Array);
   const faces = unpack(packed.faces, Int32Array), lines = unpack(packed.lines, Int32Array);
   const canvas = root.querySelector("canvas"), form = root.querySelector("form");
@@ -34,7 +33,7 @@ function showSurface(root, packed) {
         for (let corner = 0; corner < 3; corner++) normals[faces[f + corner]][k] += part;
       }
     }
-    return normals.map(([x, y, z]) => 0.35 + 0.65 * Math.max(0, (0.8 * z - 0.3 * x - 0.5 * y) / Math.hypot(x, y, z)));
+    return normals.map(([x, y, z]) => brightness(x, y, z, false));
   }
 
   function draw() {
@@ -75,17 +74,8 @@ function showSurface(root, packed) {
     if (!pending) requestAnimationFrame(draw);
     pending = true;
   }
-  function rotate(right, down) {
-    turn = new DOMMatrix().rotate(down, right, 0).multiply(turn);
-    redraw();
-  }
   form.oninput = redraw;
   form.onreset = () => { turn = new DOMMatrix(); redraw(); };
-  canvas.onpointerdown = (event) => canvas.setPointerCapture(event.pointerId);
-  canvas.onpointermove = (event) => { if (event.buttons) rotate(event.movementX / 2, event.movementY / 2); };
-  canvas.onkeydown = (event) => {
-    const step = { ArrowLeft: [-10, 0], ArrowRight: [10, 0], ArrowUp: [0, -10], ArrowDown: [0, 10] }[event.key];
-    if (step) { event.preventDefault(); rotate(...step); }
-  };
+  onTurn(canvas, (step) => { turn = step.multiply(turn); redraw(); });
   draw();
 }
