@@ -2,10 +2,12 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 MAX_DEFAULT_JOBS = 8
 
@@ -17,15 +19,43 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_out(parser: argparse.ArgumentParser, default: str = "mrep_out") -> None:
+def add_out(
+    parser: argparse.ArgumentParser,
+    default: str = "mrep_out",
+    about: str = "folder for the results",
+) -> None:
     """Add ``-o``."""
-    parser.add_argument(
-        "-o",
-        "--out",
-        type=Path,
-        default=default,
-        help="folder for the results (default: %(default)s)",
-    )
+    path = Path(default)
+    parser.add_argument("-o", "--out", type=Path, default=path, help=f"{about} (default: {path})")
+    parser.set_defaults(default_out=path)
+
+
+@contextmanager
+def keeping(
+    options: argparse.Namespace, result: Path, inputs: Iterable[Path], *subject: object
+) -> Iterator[None]:
+    """Refuse to replace a result of other inputs, or of another subject, unless ``-o`` names it."""
+    from mrep_geomstats.io.output import OutputFolder
+
+    folder, paths = OutputFolder(result.parent), sorted(path.resolve() for path in inputs)
+    sources = [repr((paths, subject))]
+    if (folder.path / "cohort.npz").resolve() in paths:  # a new question about the same fits
+        yield
+        return
+    if options.out is options.default_out and folder.came_from_elsewhere(result.name, sources):
+        raise ValueError(
+            f"{options.out} holds the results of other inputs. Choose another place with -o, or "
+            f"replace them with -o {options.out}."
+        )
+    yield
+    folder.note_sources(result.name, sources)
+
+
+def single(values: Sequence[T] | None, advice: str) -> T | None:
+    """Return the value of an option that must not be repeated."""
+    if values and len(values) > 1:
+        raise ValueError(advice)
+    return values[0] if values else None
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
@@ -41,8 +71,9 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
 
 
 def add_question(add: Callable[..., object]) -> None:
-    """Add ``--group``, ``--covariate`` and ``--paired``, with a parser's ``add_argument``."""
+    """Add the options of a study's question, with a parser's ``add_argument``."""
     add("--group", metavar="COLUMN", help="compare the two groups in this column")
+    add("--reference", metavar="GROUP", help="the group that the other is compared with")
     add(
         "--covariate",
         dest="covariates",

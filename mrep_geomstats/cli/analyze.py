@@ -60,9 +60,8 @@ def add_parsers(subparsers: Any) -> None:
     parser.add_argument(
         "--tolerance",
         type=float,
-        default=0.06,
         metavar="E",
-        help="mean of 1 - Dice that --lattice auto aims for (default: %(default)s)",
+        help="mean of 1 - Dice that --lattice auto aims for (default: 0.06)",
     )
     parser.add_argument(
         "--template",
@@ -109,7 +108,10 @@ def _analyze(options: argparse.Namespace) -> int:
     labels, hinges = options.label or [], [*options.protrusion, *options.indentation]
     if len(dict(hinges)) < len(hinges):
         raise ValueError("A figure can be hinged on one parent only.")
-    with _common.running(options) as running:
+    if options.tolerance is not None and "auto" not in (options.lattice or "").lower():
+        raise ValueError("--tolerance is what --lattice auto aims for: give that too.")
+    kept = _common.keeping(options, options.out / "report.html", options.inputs, labels, hinges)
+    with kept, _common.running(options) as running:
         analysis = study.analyze(
             options.inputs,
             options.out,
@@ -118,11 +120,12 @@ def _analyze(options: argparse.Namespace) -> int:
             protrusions=dict(options.protrusion),
             indentations=dict(options.indentation),
             lattice=options.lattice,
-            tolerance=options.tolerance,
+            tolerance=0.06 if options.tolerance is None else options.tolerance,
             template=options.template,
             mirror=options.mirror,
             scaling=not options.keep_size,
             group=options.group,
+            reference=options.reference,
             covariates=options.covariates,
             paired=options.paired,
             **running,

@@ -49,14 +49,16 @@ def add_parsers(subparsers: Any) -> None:
 def _morph(options: argparse.Namespace) -> int:
     from mrep_geomstats.study.morphing import morph
 
-    result = morph(
-        options.a,
-        options.b,
-        options.out,
-        cases=options.cases,
-        n_frames=options.frames,
-        align=options.align,
-        subdivisions=options.subdivisions,
-    )
+    ends = [options.a, options.b]
+    with _common.keeping(options, options.out / "report.html", ends, options.cases):
+        result = morph(
+            options.a,
+            options.b,
+            options.out,
+            cases=options.cases,
+            n_frames=options.frames,
+            align=options.align,
+            subdivisions=options.subdivisions,
+        )
     lines = [result.notice, *result.summary(), f"Report: {options.out / 'report.html'}"]
     return _common.finish(filter(None, lines), {})

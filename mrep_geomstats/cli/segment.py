@@ -22,14 +22,7 @@ def add_parsers(subparsers: Any) -> None:
     train.add_argument(
         "labels", type=Path, metavar="LABELS", help="the same of label maps, named as the images"
     )
-    train.add_argument(
-        "-o",
-        "--out",
-        type=Path,
-        default="segmenter.npz",
-        metavar="FILE",
-        help="the trained file (default: %(default)s)",
-    )
+    _common.add_out(train, "segmenter.npz", "the trained file")
     train.add_argument(
         "--label", action="append", metavar="L", help="the object's value, or a union, such as 1+2"
     )
@@ -80,10 +73,9 @@ def _warn(doubts: Mapping[str, str]) -> None:
 def _train(options: argparse.Namespace) -> int:
     from mrep_geomstats.study.segment_training import train
 
-    label, *more = options.label or [None]
-    if more:
-        raise ValueError("A segmenter finds one object. For a union of labels, write 1+2.")
-    with _common.running(options) as running:
+    advice = "A segmenter finds one object. For a union of labels, write 1+2."
+    label, inputs = _common.single(options.label, advice), [options.images, options.labels]
+    with _common.keeping(options, options.out, inputs, label), _common.running(options) as running:
         segmenter, cohort, failures, doubts = train(
             options.images,
             options.labels,

@@ -6,7 +6,7 @@ from typing import Any
 
 from mrep_geomstats.cli import _common
 
-_PASSED = "tensors order frame space array check step origin match group covariates paired"
+_PASSED = "order frame space array check step origin match group reference covariates paired"
 
 
 def add_parsers(subparsers: Any) -> None:
@@ -25,6 +25,7 @@ def add_parsers(subparsers: Any) -> None:
     files = parser.add_argument_group("reading").add_argument
     files(
         "--tensors",
+        action="append",
         type=Path,
         metavar="VOLUME",
         help="NIfTI, NRRD, or one of FSL's L1 to V3 files (default: the bundle's own tensors)",
@@ -79,7 +80,12 @@ def _tract(options: argparse.Namespace) -> int:
     from mrep_geomstats.study.tracts import analyze_tracts
 
     settings = {key: getattr(options, key) for key in _PASSED.split()}
-    with _common.running(options) as running:
+    advice = (
+        "--tensors is one volume for all. Give each bundle its own in a table's tensors column."
+    )
+    settings["tensors"] = tensors = _common.single(options.tensors, advice)
+    kept = _common.keeping(options, options.out / "report.html", options.inputs, tensors)
+    with kept, _common.running(options) as running:
         analysis = analyze_tracts(options.inputs, options.out, **settings, **running)
     failures = analysis.failures | (
         {"the group test": analysis.untested} if analysis.untested else {}

@@ -26,12 +26,14 @@ from mrep_geomstats.surface.validity import sheet_orientations
 PASSES = 6, 12, 64
 # A fit with this many times the median error is of some other object, and is not averaged.
 OUTLYING = 2.5
+ONE_SIDED = 0.6  # mean sign of x from which a cohort has a side: four cases in five
 
 
 class _Trial(NamedTuple):
     model: NDArray  # turned and shifted onto the template
     rotation: NDArray  # takes the template's axes to the world's
     error: float
+    x: float  # of the object's centre, in the world
 
 
 def choose_sample(
@@ -82,7 +84,9 @@ def _try(template: Template, cloud: Cloud, mirror: bool | None, trust: float) ->
     data, state, _ = find_pose(template, cloud, mirror, trust)
     state, error = refine(template, state, data)
     turn, shift = rigid_motion(tips_of(state.model), tips_of(template.model))
-    return _Trial(move(state.model, turn, shift), cloud.axes @ data.rotation @ turn.T, error)
+    return _Trial(
+        move(state.model, turn, shift), cloud.axes @ data.rotation @ turn.T, error, cloud.centre[0]
+    )
 
 
 def _usual_orientation(rotations: NDArray) -> NDArray | None:
@@ -91,6 +95,16 @@ def _usual_orientation(rotations: NDArray) -> NDArray | None:
     close = discord(rotations[:, None], rotations) < 1
     largest = close[close.sum(axis=1).argmax()]
     return nearest_rotation(rotations[largest].sum(axis=0)) if largest.mean() > 0.5 else None
+
+
+def _sides(places: NDArray, rotations: NDArray) -> tuple[int, bool]:
+    """Find a template's `side` and `two_sided`, from its cases' x and their handedness."""
+    mirrored, signs = np.linalg.det(rotations) < 0, np.sign(places)
+    votes = np.where(mirrored, -signs, signs)
+    if abs(votes.mean()) <= ONE_SIDED:
+        return 0, False
+    side = int(np.sign(votes.mean()))
+    return side, bool(np.sum(mirrored & (votes == side)) >= 3 and all(votes[mirrored] == side))
 
 
 def _in_standard_order(models: NDArray, lattice: Lattice) -> NDArray:
@@ -118,9 +132,11 @@ def _average(
     kept = errors <= OUTLYING * np.median(errors)
     models = np.array([trial.model for trial in trials])[kept]
     rotations = np.array([trial.rotation for trial in trials])[kept]
+    places = np.array([trial.x for trial in trials])[kept]
     if last:
         if flipped:
             models, rotations = reflect(models), rotations * np.outer([-1, 1, 1], [-1, 1, 1])
+            places = -places
         # The template takes the handedness of most cases; in a tie, that of the first.
         votes = np.sign(np.linalg.det(rotations))
         if vote and votes.sum() + votes[0] / 2 < 0:
@@ -133,7 +149,7 @@ def _average(
         _, lengths, axes = np.linalg.svd(chart.coordinates(models), full_matrices=False)
         axes = lengths[:, None] * axes / np.sqrt(len(models))
         modes = chart.vectors(axes[: min(MAX_MODES, len(models) - 1)])
-    return Template(mean, lattice, modes, _usual_orientation(rotations))
+    return Template(mean, lattice, modes, _usual_orientation(rotations), *_sides(places, rotations))
 
 
 def learn_template(

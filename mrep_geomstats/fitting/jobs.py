@@ -53,9 +53,15 @@ def all_of(results: Iterable[T | ValueError]) -> Iterator[T]:
 
 
 def with_failures(message: str, failures: Mapping[Any, str]) -> ValueError:
-    """Make an error that lists the first cases that failed, with their causes."""
-    lines = [f"{name}: {cause}" for name, cause in list(failures.items())[:10]]
-    more = [f"and {len(failures) - 10} more"] if len(failures) > 10 else []
+    """Make an error that lists the first causes of failure, each with its first cases."""
+    by_cause: dict[str, list[Any]] = {}
+    for name, cause in failures.items():
+        by_cause.setdefault(cause, []).append(name)
+    lines = []
+    for cause, names in list(by_cause.items())[:10]:
+        others = f" and {len(names) - 3} more" * (len(names) > 3)
+        lines.append(f"{', '.join(map(str, names[:3]))}{others}: {cause}")
+    more = [f"and {len(by_cause) - 10} more causes"] * (len(by_cause) > 10)
     return ValueError("\n  ".join([message, *lines, *more]))
 
 

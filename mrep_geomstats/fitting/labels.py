@@ -89,7 +89,11 @@ def select(values: NDArray, label: Label = None) -> NDArray:
         mask = values != 0
         found = values[mask]
         if found.size and found.min() != found.max():
-            raise ValueError(f"it holds the labels {_listing(found)}: choose one, or a union")
+            union = "+".join(f"{value:.10g}" for value in np.unique(found)[:2])
+            raise ValueError(
+                f"it holds the labels {_listing(found)}: choose one, or a union, as in --label "
+                f"{union}"
+            )
         return mask
     mask = np.zeros_like(values, dtype=bool)
     for value in wanted:

@@ -21,6 +21,8 @@ STRAIN_COST = 2.5e-6  # squared error that a unit of squared Mahalanobis distanc
 # The factors by which a trial must beat the others if it is a mirror image, and if it is
 # more than 45 degrees from the way in which the cohort usually lies.
 MIRROR_DOUBT, ORIENTATION_DOUBT = 1.2, 1.35
+# The factor for a handedness that the object's side of the midline speaks against.
+SIDE_DOUBT = 1.75
 
 
 class Pose(NamedTuple):
@@ -79,6 +81,14 @@ def match_rigidly(
     return rotations, shifts, np.c_[squared.min(axis=2), squared.min(axis=1)] @ weights
 
 
+def _mirror_doubt(template: Template, cloud: Cloud, trust: float) -> float:
+    """Return the factor by which a mirror image must fit better than a rotation."""
+    side = template.side * cloud.centre[0]
+    if side < 0 and template.two_sided:
+        return 1 / SIDE_DOUBT
+    return max(MIRROR_DOUBT**trust, SIDE_DOUBT if side > 0 else 1)
+
+
 def find_pose(
     template: Template, cloud: Cloud, mirror: bool | None = None, trust: float = 1.0
 ) -> Pose:
@@ -114,11 +124,11 @@ def find_pose(
         template.outline, cloud.at_most(120), rotations, -rotations @ centre
     )
     mirrored = np.linalg.det(cloud.axes @ rotations) < 0
-    doubts = np.where(mirrored, MIRROR_DOUBT, 1.0)
+    mirror_doubt = _mirror_doubt(template, cloud, trust)
+    doubts = np.where(mirrored, mirror_doubt, 1.0)
     if template.orientation is not None:
         unusual = discord(upright(cloud.axes @ rotations), template.orientation)
-        doubts *= ORIENTATION_DOUBT**unusual
-    doubts **= trust
+        doubts *= ORIENTATION_DOUBT ** (trust * unusual)
 
     # Of matches that are alike, keep one that owes nothing to how the object lies in the world.
     distinct: list[int] = []
@@ -128,6 +138,9 @@ def find_pose(
             distinct.append(index)
     close = [index for index in distinct if costs[index] <= SHORTLIST * costs[distinct].min()]
     shortlist = sorted(close, key=lambda index: costs[index] ** 2 * doubts[index])[:MAX_TRIALS]
+    likelier = [index for index in distinct if mirrored[index] == (mirror_doubt < 1)]
+    if not set(likelier) & set(shortlist):  # the other handedness must beat it in a trial
+        shortlist += sorted(likelier, key=costs.__getitem__)[:1]
 
     trials, start = [], State(template.rough_chart)
     for index in shortlist:

@@ -38,6 +38,12 @@ class Template:
     orientation : array-like, shape=[3, 3]
         How the model usually lies in the world, if the cohort has a usual way. It only
         decides between poses that the shape leaves in doubt.
+    side : {-1, 0, 1}
+        Sign of x where the cohort's cases lie unless they are mirror images, or 0 if they lie
+        on both sides. A case there needs clearer evidence to be taken as a mirror image.
+    two_sided : bool
+        Whether the cohort had mirror images, across x = 0 from the others. A case there then
+        needs clearer evidence to be taken as none.
     """
 
     KIND = "template"
@@ -48,10 +54,12 @@ class Template:
         lattice: LatticeLike,
         modes: NDArray | None = None,
         orientation: NDArray | None = None,
+        side: int = 0,
+        two_sided: bool = False,
     ) -> None:
         self.model, self.lattice = check_model(np.ascontiguousarray(model), lattice)
         self.modes = np.empty((0, *self.model.shape)) if modes is None else modes.copy()
-        self.orientation = orientation
+        self.orientation, self.side, self.two_sided = orientation, side, two_sided
         self.chart = Chart(self.model, self.lattice)
         self.rough_chart = Chart(self.model, self.lattice, rough=True)
         single_threaded(self._prepare)
@@ -94,13 +102,15 @@ class Template:
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the entries of its ``.npz`` file."""
-        return {key: getattr(self, key) for key in ("model", "lattice", "modes", "orientation")}
+        keys = "model", "lattice", "modes", "orientation", "side", "two_sided"
+        return {key: getattr(self, key) for key in keys}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, NDArray]) -> Self:
         """Undo :meth:`to_arrays`."""
+        sides = int(arrays.get("side", 0)), bool(arrays.get("two_sided", False))
         lattice = tuple(arrays["lattice"])
-        return cls(arrays["model"], lattice, arrays["modes"], arrays.get("orientation"))
+        return cls(arrays["model"], lattice, arrays["modes"], arrays.get("orientation"), *sides)
 
 
 def _smooth_precision(state: State) -> NDArray:

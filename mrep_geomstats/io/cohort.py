@@ -1,5 +1,6 @@
 """Named m-reps or s-reps on one lattice, or in one layout."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -49,6 +50,8 @@ class Cohort:
 
     Attributes
     ----------
+    source : str
+        The names of the inputs and the label that it was made from, if those are known.
     failures : dict of str
         Why other cases of its study are not in it, by name. A part of a cohort has none.
     settings : dict or None
@@ -84,6 +87,7 @@ class Cohort:
         for key, values in {"mirrored": self.mirrored, **self.columns}.items():
             if values.shape != (len(self),):
                 raise ValueError(f"{key} needs one value a case, got shape {values.shape}.")
+        self.source = ""
         self.failures: dict[str, str] = {}
         self.settings: dict[str, Any] | None = None
         self.world_sreps = (
@@ -113,6 +117,37 @@ class Cohort:
         make = cls.from_sreps if models.shape[-1] == SPOKE_SIZE else cls
         return make(names, lattice, models, **more)
 
+    @classmethod
+    def join(cls, cohorts: Sequence["Cohort"]) -> Self:
+        """Put together cohorts that were fitted to one template, with the columns that all have."""
+        first, *others = cohorts
+        templates = [each.template.to_arrays() if each.template else {} for each in cohorts]
+        keys = [key for key in templates[0] if key.endswith(("model", "modes"))]
+        if not keys or any(
+            not np.array_equal(templates[0][k], x.get(k, ())) for x in templates for k in keys
+        ):
+            raise ValueError(
+                "The cohorts were not fitted to one template, so their atoms do not correspond. "
+                "Fit one of them again, with the other's cohort.npz as its --template."
+            )
+        names = [name for each in cohorts for name in each.names]
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise ValueError(f"Two of the cohorts have a case named {twice[0]!r}.")
+        shared = [key for key in first.columns if all(key in each.columns for each in others)]
+        joined = cls(
+            names,
+            first.lattice,
+            np.concatenate([each.world_points for each in cohorts]),
+            np.concatenate([each.mirrored for each in cohorts]),
+            {key: np.concatenate([each.columns[key] for each in cohorts]) for key in shared},
+            first.template,
+            " ".join(dict.fromkeys(each.description for each in cohorts if each.description)),
+        )
+        joined.source = "; ".join(each.source for each in cohorts if each.source)
+        failures = (item for each in cohorts for item in each.failures.items())
+        joined.failures = {name: cause for name, cause in failures if name not in names}
+        return joined
+
     def __len__(self) -> int:
         return len(self.names)
 
@@ -134,7 +169,7 @@ class Cohort:
             self.description,
             *(None if x is None else x[rows] for x in (self.world_sreps, self.elongations)),
         )
-        part.settings = self.settings
+        part.settings, part.source = self.settings, self.source
         return part
 
     def _one_handed(self, models: NDArray) -> NDArray:
@@ -197,6 +232,7 @@ class Cohort:
             "description": self.description,
             "world_sreps": self.world_sreps,
             "elongations": self.elongations,
+            "source": self.source or None,
             "failures": list(self.failures.items()) or None,
             **prefixed("columns.", self.columns),
             **prefixed("template.", self.template.to_arrays() if self.template else {}),
@@ -218,5 +254,6 @@ class Cohort:
             arrays.get("world_sreps"),
             arrays.get("elongations"),
         )
+        cohort.source = str(arrays.get("source", ""))
         cohort.failures = {str(name): str(cause) for name, cause in arrays.get("failures", ())}
         return cohort

@@ -14,7 +14,12 @@ _NO_FOLDER = ", nor its folder (the paths in a table are relative to the table)"
 
 def as_paths(inputs: PathLike | Iterable[PathLike]) -> list[Path]:
     """List one path, or several."""
-    return [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    if hasattr(inputs, "to_csv") and getattr(inputs, "ndim", 1) == 2:
+        raise TypeError("Expected paths. Save a table with to_csv, and give the path of that file.")
+    paths = list(map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
+    if sheets := [path for path in paths if path.suffix.lower() in (".xlsx", ".xls", ".ods")]:
+        raise ValueError(f"{sheets[0].name} is a workbook: save it as 'CSV UTF-8'.")
+    return paths
 
 
 def split_name(path: PathLike) -> tuple[str, str]:

@@ -89,7 +89,10 @@ def encode(obj: Any, path: PathLike) -> bytes:
         return encode_tensors(obj)
     if ending == ".nii.gz" and isinstance(obj, tuple):
         return encode_nifti(*obj)
-    raise ValueError(f"A {type(obj).__name__} cannot be saved as {Path(path).name}.")
+    raise ValueError(
+        f"A {type(obj).__name__} cannot be saved as {Path(path).name}. Meshes go in .ply, .vtk or "
+        ".vtp, images in .nii.gz, tensor volumes in .nrrd, and cohorts and models in .npz."
+    )
 
 
 def encode_files(obj: Any, path: PathLike) -> dict[str, bytes]:

@@ -15,6 +15,8 @@ from mrep_geomstats.io.output import RECORDS, OutputFolder
 from mrep_geomstats.io.salt import model_name
 from mrep_geomstats.io.tables import TABLE_ENDINGS, read_table
 
+# Other tools' images and meshes. In a folder they are cases that fail, so that none goes missing.
+_UNREADABLE = ".mha", ".mhd", ".hdr", ".mnc", ".gipl", ".off", ".gii", ".byu"
 _ANSWERS = {
     **dict.fromkeys(["yes", "y", "true", "1"], True),
     **dict.fromkeys(["no", "n", "false", "0"], False),
@@ -77,6 +79,14 @@ def _walk(
             yield path
 
 
+def _files_in(folder: Path, endings: Sequence[str]) -> list[Path]:
+    """List a folder's cases. An unreadable one is left out only if a readable copy is beside it."""
+    files = list(_walk(folder, (*endings, *_UNREADABLE * (".nii" in endings)), set()))
+    stems = {file: (file.parent, split_name(file)[0]) for file in files}
+    readable = {stems[file] for file in files if split_name(file)[1] in endings}
+    return [x for x in files if split_name(x)[1] in endings or stems[x] not in readable]
+
+
 def locate(folder: Path, cell: str) -> Path:
     """Find a table's file, which may be spelt for another system."""
     text = cell.replace("\\", "/")
@@ -135,8 +145,8 @@ def name_cases(cases: list[Case]) -> list[Case]:
     counts = Counter(map(_key, names))
     if repeated := [name for name in names if counts[_key(name)] > 1]:
         raise ValueError(
-            f"Two cases are named {repeated[0]!r}. List each case once, or give each its own "
-            "name in a table's name column."
+            f"Two cases are named {repeated[0]!r}. List each case once (a table stands for its "
+            "files), or give each its own name in a table's name column."
         )
     # A file's name may hold bytes that are no text.
     names = [name.encode(errors="replace").decode() for name in names]
@@ -231,7 +241,7 @@ def list_cases(
         if not path.exists():
             raise ValueError(f"There is no file or folder {path}.")
         if path.is_dir():
-            found = [Case("", file) for file in _walk(path, endings, set())]
+            found = [Case("", file) for file in _files_in(path, endings)]
             if not found:
                 raise ValueError(f"{path} holds no file that ends in {', '.join(endings)}.")
             cases += found

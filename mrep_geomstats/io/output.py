@@ -79,6 +79,21 @@ class OutputFolder:
         write_atomically(self.path / name, content)
         self._written.add(name)
 
+    def _source_file(self, name: str) -> Path:
+        return self.records / "sources" / _signature(name, b"")[:32]
+
+    def came_from_elsewhere(self, name: str, sources: Iterable[str]) -> bool:
+        """Tell whether a result is there, and was made from none of these sources."""
+        record = self._source_file(name)
+        if not (record.is_file() and (self.path / name).exists()):
+            return False
+        return not {_signature(x, b"") for x in sources} & set(record.read_text("latin-1").split())
+
+    def note_sources(self, name: str, sources: Iterable[str]) -> None:
+        """Record what a result was made from, by digests of any texts that identify that."""
+        (record := self._source_file(name)).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(record, " ".join(_signature(x, b"") for x in sources).encode())
+
     def remove_stale(self, patterns: Iterable[str]) -> None:
         """Remove the results of earlier runs that match a pattern and were not written again."""
         for path in [path for pattern in patterns for path in self.path.glob(pattern)]:

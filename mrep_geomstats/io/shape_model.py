@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from mrep_geomstats.geometry.atoms import SPOKE_SIZE
 from mrep_geomstats.geometry.medial_spaces import SkeletalModels, space_of
 from mrep_geomstats.io.archives import Arrays
+from mrep_geomstats.io.cohort import Cohort
 from mrep_geomstats.learning import PGA
 from mrep_geomstats.surface.hinges import Hinges, attach_children
 from mrep_geomstats.surface.lattice import LatticeLike
@@ -115,6 +116,10 @@ class ShapeModel:
         if self.least_reach is None:
             return models
         return attach_children(models, Layout.of(self.lattice), self.mean, self.least_reach)
+
+    def mean_as_cohort(self) -> Cohort:
+        """Return the mean as a cohort of one, to save, draw or morph."""
+        return Cohort.of(["mean"], self.lattice, self.mean[None], description=self.description)
 
     def to_arrays(self) -> dict[str, Any]:
         """Return the entries of its ``.npz`` file."""

@@ -5,7 +5,7 @@ import math
 import geomstats.backend as gs
 import numpy as np
 from geomstats.geometry.manifold import Manifold
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import nnls
 
 from mrep_geomstats.geometry import MReps
@@ -31,6 +31,9 @@ def is_medial(space: Manifold) -> bool:
 
 def check_points(space: Manifold, X: Array) -> tuple[Array, bool]:
     """Return a batch of points of the space, and whether a single point was given."""
+    if X is None or hasattr(X, "world_points"):
+        found = "None" if X is None else "a cohort, whose array is its `points`"
+        raise ValueError(f"Expected an array of points, got {found}.")
     if isinstance(X, list | tuple):
         for index, point in enumerate(X):
             if np.shape(point) != np.shape(X[0]):
@@ -106,3 +109,10 @@ def check_spokes_are_localised(X: Array) -> NDArray:
                 int(model),
             )
     return spokes
+
+
+def in_another_unit(sizes: ArrayLike, factor: float) -> NDArray:
+    """Tell which sizes are off the median by more than a factor. A size of 0 is unknown."""
+    values = np.array(sizes)
+    typical = np.quantile(values[values > 0], 0.5, method="lower") if values.any() else 0
+    return (values > 0) & ((values > factor * typical) | (factor * values < typical))

@@ -45,7 +45,12 @@ class PermutationResult:
 
 
 def _finite(values: ArrayLike, what: str) -> NDArray:
-    array = np.asarray(values, dtype=float)
+    try:
+        array = np.asarray(values, dtype=float)
+    except ValueError as error:
+        raise ValueError(
+            f"The {what} must be numbers ({error}). Code categories as columns of 0 and 1."
+        ) from error
     if not np.isfinite(array).all():
         row = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0, 0]
         raise ValueError(f"In row {row} of the {what}: a value is NaN or infinite.")

@@ -9,7 +9,7 @@ from geomstats.geometry.euclidean import Euclidean
 from geomstats.geometry.manifold import Manifold
 from geomstats.learning.pca import TangentPCA
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mrep_geomstats.geometry._typing import Array
@@ -69,7 +69,7 @@ def signs_of(scores: NDArray) -> NDArray:
     return np.where(scores.max(axis=0) >= -scores.min(axis=0), 1.0, -1.0)
 
 
-class PGA(TransformerMixin, BaseEstimator):
+class PGA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     r"""Principal geodesic analysis: the modes of variation about the intrinsic mean.
 
     The modes :math:`v_k` and variances :math:`\lambda_k` are the eigenvectors and
@@ -122,6 +122,10 @@ class PGA(TransformerMixin, BaseEstimator):
         self.space = space
         self.n_components = n_components
         self.ddof = ddof
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
 
     def fit(self, X: Array, y: None = None) -> Self:
         """Find the mean and the modes.

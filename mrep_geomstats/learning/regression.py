@@ -95,7 +95,7 @@ class TangentRegression(RegressorMixin, BaseEstimator):
             Points.
         """
         check_is_fitted(self)
-        covariates = as_columns(X, len(np.atleast_1d(X)))
+        covariates = as_columns(rows := np.atleast_1d(X), len(rows))
         if covariates.shape[1] != len(self._units):
             raise ValueError(f"Expected {len(self._units)} covariates, got {covariates.shape[1]}.")
         return self._chart.inverse_transform(self._linear.predict(covariates / self._units))

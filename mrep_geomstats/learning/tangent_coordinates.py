@@ -4,7 +4,7 @@ from typing import Self
 
 import geomstats.backend as gs
 from geomstats.geometry.manifold import Manifold
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mrep_geomstats.geometry._typing import Array
@@ -13,7 +13,7 @@ from mrep_geomstats.learning.frames import tangent_frame
 from mrep_geomstats.learning.intrinsic_mean import IntrinsicMean, batches, logs_of
 
 
-class TangentCoordinates(TransformerMixin, BaseEstimator):
+class TangentCoordinates(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     r"""Orthonormal coordinates at the intrinsic mean: the bridge to scikit-learn.
 
     .. math:: u_k = \langle e_k, Log_\mu(x) \rangle_\mu
@@ -48,6 +48,10 @@ class TangentCoordinates(TransformerMixin, BaseEstimator):
 
     def __init__(self, space: Manifold) -> None:
         self.space = space
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.dim_
 
     def fit(self, X: Array, y: None = None) -> Self:
         """Find the mean, and a basis of its tangent space.

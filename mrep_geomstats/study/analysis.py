@@ -11,12 +11,16 @@ from numpy.typing import NDArray
 from mrep_geomstats.geometry.medial_spaces import space_of
 from mrep_geomstats.io import Cohort, ShapeModel
 from mrep_geomstats.learning import PGA, MRepAlignment, SpreadError
+from mrep_geomstats.learning._validation import in_another_unit
 from mrep_geomstats.learning.scenes import PoseShapePGA
 from mrep_geomstats.study.groups import Findings
 from mrep_geomstats.surface import Hinges, Lattice
+from mrep_geomstats.surface.spokes import tips_of
 
 # An outlier's distance from the mean is this many robust deviations above the median.
 OUTLIER_SCORE = 3.5
+# No organ differs so much in length within a cohort, but centimetres do from millimetres.
+UNIT_GAP = 6
 
 
 @dataclass(eq=False, repr=False)
@@ -66,7 +70,9 @@ class Analysis:
     def of(
         cls, cohort: Cohort, failures: dict[str, str] | None = None, scaling: bool = True
     ) -> Self:
-        """Align a cohort and run PGA. A case that would leave the mean not unique fails.
+        """Align a cohort and run PGA.
+
+        A case fails if it is in another unit of length, or would leave the mean not unique.
 
         Parameters
         ----------
@@ -85,6 +91,14 @@ class Analysis:
         failures, earlier, cohort = dict(failures or {}), cohort.failures, copy.copy(cohort)
         space = space_of(cohort.models)
         objects = cohort.layout.object_rows(space.shape[-1])
+        sizes = np.sqrt(tips_of(cohort.models).var(axis=1).sum(axis=1))
+        if (odd := in_another_unit(sizes, UNIT_GAP)).any():
+            for index in np.flatnonzero(odd):
+                failures[cohort.names[index]] = (
+                    f"it is {sizes[index] / np.median(sizes[~odd]):.2g} times as long as the other "
+                    "cases: check that all files are in millimetres"
+                )
+            cohort = cohort[~odd]
         while True:
             cohort.failures = earlier | failures
             try:

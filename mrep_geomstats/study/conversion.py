@@ -85,7 +85,7 @@ def _as_cohort(source: Path) -> io.Cohort:
     endings = (*SKELETAL_ENDINGS, ".npz")
     content = io.load(source) if split_name(source)[1] in endings else None
     if isinstance(content, io.ShapeModel):
-        return io.Cohort.of(["mean"], content.lattice, content.mean[None])
+        return content.mean_as_cohort()
     if not isinstance(content, io.Cohort):
         raise ValueError(
             f"{source.name} holds no skeletal model. These are in {', '.join(endings)} files, and "
@@ -131,7 +131,12 @@ def convert(
         is written then.
     """
     source, target = Path(source), Path(target)
-    cohort = _as_cohort(source / "header.xml" if source.is_dir() else source)
+    if source.is_dir() and not (source := source / "header.xml").exists():
+        raise ValueError(
+            f"{source.parent} is a folder without a header.xml. To convert many files, gather them "
+            "in a cohort.npz with mrep analyze, and convert that."
+        )
+    cohort = _as_cohort(source)
     if case is not None and case not in cohort.names:
         raise ValueError(f"{source.name} has no case {case!r}; its first is {cohort.names[0]!r}.")
     cohort = cohort if case is None else cohort[case]

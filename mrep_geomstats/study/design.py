@@ -37,18 +37,29 @@ class Question:
         Hold numbers or categories to allow for.
     paired : str or None
         Is the same on the two cases of a pair.
+    reference : str or None
+        The group that the other is compared with. By default, the one that sorts first.
     """
 
     group: str | None = None
     covariates: tuple[str, ...] = ()
     paired: str | None = None
+    reference: str | None = None
 
     @classmethod
-    def of(cls, group: str | None, covariates: str | Sequence[str], paired: str | None) -> Self:
+    def of(
+        cls,
+        group: str | None,
+        covariates: str | Sequence[str],
+        paired: str | None,
+        reference: str | None = None,
+    ) -> Self:
         """Spell the headings as tables do, and check that they fit together."""
         listed = [covariates] if isinstance(covariates, str) else covariates
         group, paired = (None if text is None else heading(text) for text in (group, paired))
-        question = cls(group, tuple(dict.fromkeys(map(heading, listed))), paired)
+        question = cls(group, tuple(dict.fromkeys(map(heading, listed))), paired, reference)
+        if reference is not None and group is None:
+            raise ValueError("A reference is one of two groups: name their column too.")
         if paired is not None and group is None:
             raise ValueError("Pairs need groups: name the column that tells their two cases apart.")
         if len(set(question.columns)) < len(question.columns):
@@ -104,7 +115,7 @@ class Design:
     names : list of str
         The cases, the first group's first. Pairs are in the same order in both.
     levels : list of str
-        The two groups, sorted; none without a group.
+        The two groups, the reference first; none without a group.
     n_first : int
         Size of the first group.
     covariates : list of Covariate
@@ -170,6 +181,11 @@ class Design:
                 f"have {len(levels)}: {_listed(levels) or 'none'}. A cell that is empty, or holds "
                 "a mark such as NA, - or ?, counts as missing."
             )
+        if (reference := self.question.reference) is not None:
+            if heading(str(reference)) not in map(heading, levels):
+                raise ValueError(f"The reference {reference!r} is neither of {_listed(levels)}.")
+            if heading(str(reference)) == heading(levels[1]):
+                levels, codes = levels[::-1], 1 - codes
         names = [self.names[index] for index in np.argsort(codes, kind="stable")]
         return replace(self, names=names, levels=levels, n_first=int(np.sum(codes == 0)))
 

@@ -12,6 +12,7 @@ from mrep_geomstats.study.page import Block, Table, causes
 ALPHA = 0.05
 STEPS = np.array([-2, -1, 0, 1, 2])
 MAX_CURVE_CASES = 500
+SIZES = {"size": "Size, as the length that alignment scales by", "volume": "Volume"}
 
 
 def _p(value: float) -> str:
@@ -45,7 +46,7 @@ def summary(findings: Findings | None) -> list[str]:
             f"{atoms}.",
         ]
     lines += [
-        f"{name.capitalize()}: {change.percent:+.1f}% (p = {_p(change.pvalue)})."
+        f"{SIZES[name]}: {change.percent:+.1f}% (p = {_p(change.pvalue)})."
         for name, change in findings.sizes.items()
     ]
     if found := findings.discrimination:

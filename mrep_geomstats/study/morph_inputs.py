@@ -14,7 +14,7 @@ from mrep_geomstats.study.conversion import merging_loss
 from mrep_geomstats.surface import Lattice, Mesh
 from mrep_geomstats.surface.solid import Solid, implied_solid
 
-Source = PathLike | io.Cohort | Mesh | tuple[NDArray, NDArray]
+Source = PathLike | io.Cohort | io.ShapeModel | Mesh | tuple[NDArray, NDArray]
 
 
 def read_end(source: Source, name: str, is_case: bool) -> io.Cohort | Solid:
@@ -24,6 +24,8 @@ def read_end(source: Source, name: str, is_case: bool) -> io.Cohort | Solid:
         if ending in IMAGE_ENDINGS:
             raise ValueError(f"{Path(source).name} is an image: fit it with mrep analyze first.")
         source = read_solid(source) if ending in SOLID_ENDINGS else io.load(source)
+    if isinstance(source, io.ShapeModel):
+        source = source.mean_as_cohort()
     if is_case:
         if not isinstance(source, io.Cohort) or name not in source.names:
             raise ValueError(f"There is no case {name!r}: cases are chosen from cohort files.")
@@ -75,7 +77,8 @@ def _check_connectivity(solids: list[Solid], names: list[str]) -> None:
         joined = "joined differently" if sizes[0] == sizes[1] else f"{sizes[0]} against {sizes[1]}"
         raise ValueError(
             f"{names[0]} and {names[1]} differ in connectivity ({joined}). A morph needs the same "
-            "simplices on corresponding vertices; mrep analyze gives surfaces that have them."
+            "simplices on corresponding vertices. The surfaces of mrep analyze have them, unless "
+            "they are saved again as STL, which loses the numbering of the vertices."
         )
 
 

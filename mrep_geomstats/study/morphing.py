@@ -138,9 +138,9 @@ def morph(
 
     Parameters
     ----------
-    a, b : path, Cohort, Mesh, or pair of vertices and simplices
-        Two m-reps on one lattice, each a cohort of one. Or two meshes of one connectivity:
-        tetrahedra, closed surfaces, or triangles in a plane across an axis.
+    a, b : path, Cohort, ShapeModel, Mesh, or pair of vertices and simplices
+        Two m-reps on one lattice, each a cohort of one or a model's mean. Or two meshes of one
+        connectivity: tetrahedra, closed surfaces, or triangles in a plane across an axis.
     out : path
         Folder for ``report.html``, ``morph.npz`` and ``frames/000.ply`` onward.
     cases : pair of str

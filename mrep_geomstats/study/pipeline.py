@@ -8,7 +8,7 @@ from typing import Any
 from mrep_geomstats import io
 from mrep_geomstats.fitting import MRepFitter, SceneFitter, SceneTemplate, Template
 from mrep_geomstats.fitting.jobs import Jobs, Progress, with_failures
-from mrep_geomstats.fitting.labels import Label
+from mrep_geomstats.fitting.labels import Label, parse_label
 from mrep_geomstats.io.checkpoints import Checkpoints
 from mrep_geomstats.io.files import PathLike, as_paths, split_name
 from mrep_geomstats.io.inputs import check_labels
@@ -38,6 +38,7 @@ def analyze(
     mirror: str = "auto",
     scaling: bool = True,
     group: str | None = None,
+    reference: str | None = None,
     covariates: str | Sequence[str] = (),
     paired: str | None = None,
     description: str = "",
@@ -52,7 +53,8 @@ def analyze(
     ----------
     inputs : path or iterable of paths
         Label maps, meshes, folders of them, and CSV tables with a ``path`` column. Or an earlier
-        run's ``cohort.npz``, which is not fitted again, with or without tables that name its cases.
+        run's ``cohort.npz``, or several of one template, which are not fitted again, with or
+        without tables that name their cases.
         Files of m-reps or s-reps (``.m3d``, ``header.xml``, ``.srep.json``) are not fitted either.
     out : path
         Folder for ``report.html``, ``cohort.npz``, ``model.npz``, ``surfaces/``, ``fits.csv``
@@ -69,6 +71,8 @@ def analyze(
         Whether the alignment removes size.
     group : str
         Column that holds two groups, to compare.
+    reference : str
+        The group that the other is compared with. By default, the one that sorts first.
     covariates : str or sequence of str
         Columns of numbers or categories to allow for. Shape is also regressed on each number.
     paired : str
@@ -88,7 +92,7 @@ def analyze(
         result would replace somebody else's file.
     """
     paths = as_paths(inputs)
-    question, jobs = Question.of(group, covariates, paired), Jobs(n_jobs, progress)
+    question, jobs = Question.of(group, covariates, paired, reference), Jobs(n_jobs, progress)
     folder = None if out is None else OutputFolder(out, "analyze")
     several = bool(len(scene) or protrusions or indentations)
     to_fit = several or label is not None or lattice is not None or template is not None
@@ -130,7 +134,7 @@ def analyze(
     failures = {name: found.failures[name] for name in rows if name in found.failures}
     if (cohort := found.cohort) is None:
         raise with_failures(f"No case could be {'read' if skeletal else 'fitted'}.", failures)
-    cohort.description = description
+    cohort.description, cohort.source = description, _source_of(paths, label, fitter)
     analysis = Analysis.of(cohort, failures, scaling)
     analysis.lattice_errors = dict(found.lattice_errors)
     _ask(analysis, question, rows, {})
@@ -140,6 +144,16 @@ def analyze(
         _publish(analysis, folder, found.readers, jobs)
         kept.remove_unused()
     return analysis
+
+
+def _source_of(paths: Sequence[Path], label: Label, fitter: MRepFitter | SceneFitter) -> str:
+    """Say what is analysed, by the names of the inputs alone: their folders may be private."""
+    names = ", ".join(path.resolve().name for path in paths[:3])
+    names += f" and {len(paths) - 3} more" * (len(paths) > 3)
+    labels = "+".join(map(str, parse_label(label) or ()))
+    if isinstance(fitter, SceneFitter):
+        labels = ", ".join(fitter.check_parameters().names)
+    return f"{names} (label {labels})" if labels else names
 
 
 def _check_template_spared(template: object, folder: OutputFolder, names: Sequence[str]) -> None:
@@ -185,15 +199,15 @@ def _publish(
 def _reanalyze(
     stored: StoredStudy, folder: OutputFolder | None, question: Question, scaling: bool, jobs: Jobs
 ) -> Analysis:
-    source, cohort, rows, unmatched = stored
+    sources, cohort, rows, unmatched, corrected = stored
     names = list(dict.fromkeys([*cohort.names, *cohort.failures]))
     if folder:
         results.check_folder(folder, cohort.names, question, cohort.layout)
     analysis = Analysis.of(cohort, scaling=scaling)
     _ask(analysis, question, rows, unmatched)
     if folder:
-        # A cohort that is asked a new question where it lies stays as it is.
-        if source.resolve() != (folder.path / "cohort.npz").resolve():
+        # A cohort that is asked a new question where it lies stays as it is, if it is right.
+        if corrected or [x.resolve() for x in sources] != [(folder.path / "cohort.npz").resolve()]:
             results.write_fits(analysis, names, folder)
         _publish(analysis, folder, {}, jobs)
     return analysis

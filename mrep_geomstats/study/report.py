@@ -1,6 +1,7 @@
 """What the report of an analysis says and shows."""
 
 from collections.abc import Mapping
+from itertools import cycle
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mrep_geomstats.study import group_report, scene_report
 from mrep_geomstats.study.analysis import Analysis
 from mrep_geomstats.study.fits import Reader
 from mrep_geomstats.study.page import Block, Picture, Table, causes, picture
+from mrep_geomstats.visualization.canvas import PIECE_NAMES
 
 N_SHOWN = 4
 
@@ -51,6 +53,21 @@ def summary(analysis: Analysis) -> list[str]:
     else:
         lines.append("Modes of variation need at least two cases that differ.")
     return lines + scene_report.summary(analysis) + group_report.summary(analysis.findings)
+
+
+def _key_to_figures(analysis: Analysis) -> str:
+    """Say what the directions and the colours of the figures mean."""
+    cohort, cosines = analysis.cohort, (np.linalg.trace(analysis.alignment.rotations_) - 1) / 2
+    key = "In the figures, R, A and S point right, anterior and superior"
+    if np.median(cosines) < np.cos(np.pi / 4):
+        key += ", but the cases lie in such different ways that this says nothing of the anatomy."
+    else:
+        cases = "cases that are not mirrored" if cohort.mirrored.any() else "cases"
+        key += f", as the {cases} lie on average."
+    if len(names := cohort.layout.names) > 1:
+        colours = (f"{x} is {colour}" for x, colour in zip(names, cycle(PIECE_NAMES), strict=False))
+        key += f" Of the labels, {', '.join(colours)}."
+    return key
 
 
 def _case_table(analysis: Analysis) -> Table:
@@ -151,11 +168,14 @@ def sections_of(
     headings = ["Summary", "Failed cases", "Not tested", "Groups", "Covariates"]
     headings += ["Explore", "Cohort", "Mean", "Modes", scene_report.HEADING, "Quality"]
     sections: dict[str, list[Block]] = {heading: [] for heading in headings}
+    if analysis.cohort.source:
+        sections["Summary"].append(f"Input: {analysis.cohort.source}.")
     lines, tested = summary(analysis), group_report.summary(analysis.findings)
     sections["Summary"] += map(" ".join, filter(None, [lines[: len(lines) - len(tested)], tested]))
     sections["Failed cases"] += causes(
         "These are left out of all statistics.", analysis.cohort.failures
     )
+    sections["Summary"].append(_key_to_figures(analysis))
     if analysis.model.total_variance:
         sections["Explore"] += [
             "Drag the mean to turn it. The sliders are in standard deviations; several add "

@@ -1,7 +1,8 @@
 """Segmenting image files: masks, m-reps, scores and slices out."""
 
+import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -91,6 +92,14 @@ def _points(cases: Sequence[io.Case]) -> dict[str, list[float]]:
     return dict(zip(cells, np.reshape(numbers, (-1, 3)).tolist(), strict=True))
 
 
+def _sources(path: Path) -> Iterator[str]:
+    """Identify an image by its place and by its content, so that it may move or be mended."""
+    yield str(path.resolve())
+    if path.is_file():
+        with path.open("rb") as file:
+            yield hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _prepare(out: PathLike, cases: Sequence[io.Case]) -> OutputFolder:
     folder = OutputFolder(out, "segment")
     names = [*FILES, *(file for case in cases for file in files_of(case.name))]
@@ -98,6 +107,12 @@ def _prepare(out: PathLike, cases: Sequence[io.Case]) -> OutputFolder:
     if clash := next((case.path for case in cases if case.path.resolve() in targets), None):
         raise ValueError(f"The mask of {clash} would replace it: choose another output folder.")
     folder.check(names)
+    for case in cases:
+        if folder.came_from_elsewhere(mask := files_of(case.name)[0], _sources(case.path)):
+            raise ValueError(
+                f"{folder.path / mask} is the mask of another image of that name. Segment both in "
+                "one run, which tells their names apart, or choose another output folder."
+            )
     return folder
 
 
@@ -163,6 +178,7 @@ def segment(
         if folder:
             for name, content in zip(files_of(case.name), result.files, strict=True):
                 folder.write(name, content)
+            folder.note_sources(files_of(case.name)[0], _sources(case.path))
     if not done:
         raise with_failures("No image could be segmented.", failures)
 

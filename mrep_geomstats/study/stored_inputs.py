@@ -12,20 +12,47 @@ from mrep_geomstats.study.results import CLASH
 
 
 class StoredStudy(NamedTuple):
-    """A cohort's file and its content, its cases' cells, and why some names cannot be tested."""
+    """What is known of a cohort that is analysed again.
 
-    path: Path
+    Attributes
+    ----------
+    paths : list of Path
+        The files of the cohort.
+    cohort : Cohort
+        Their cases, together.
+    rows : dict
+        Each case's cells, by its name.
+    unmatched : dict of str
+        Why a case or a row cannot be tested, by name.
+    corrected : bool
+        Whether a table contradicts a stored column that is asked about.
+    """
+
+    paths: list[Path]
     cohort: io.Cohort
     rows: dict[str, dict[str, str]]
     unmatched: dict[str, str]
+    corrected: bool
+
+
+def _load_cohort(path: Path) -> io.Cohort:
+    if split_name(path)[1] != ".npz":
+        raise ValueError(
+            f"{path.name} is neither a cohort.npz nor a table. To add cases to a study, fit them "
+            "with its cohort.npz as the --template, and then list both cohorts."
+        )
+    if not isinstance(stored := io.load(path), io.Cohort):
+        kind = stored.KIND.replace("_", " ")
+        raise ValueError(f"{path.name} holds a {kind}, and no cases: give a cohort.npz.")
+    return stored
 
 
 def read_stored(paths: Sequence[Path], columns: Sequence[str]) -> StoredStudy:
-    """Read one ``cohort.npz``, and the tables beside it. Without any it must have the `columns`."""
+    """Read cohorts and the tables beside them. Without a table they must have the `columns`."""
     tables = [path for path in paths if split_name(path)[1] in TABLE_ENDINGS]
-    source, *others = [path for path in paths if path not in tables]
-    if others or not isinstance(cohort := io.load(source), io.Cohort):
-        raise ValueError("Give one cohort.npz, and beside it only tables.")
+    sources = [path for path in paths if path not in tables]
+    source, cohorts = sources[0], list(map(_load_cohort, sources))
+    cohort = io.Cohort.join(cohorts) if cohorts[1:] else cohorts[0]
     rows = {
         name: {key.removesuffix(CLASH): str(values[i]) for key, values in cohort.columns.items()}
         for i, name in enumerate(cohort.names)
@@ -36,7 +63,7 @@ def read_stored(paths: Sequence[Path], columns: Sequence[str]) -> StoredStudy:
                 f"{source.name} has no column {absent[0]!r}. Give a table after it, with that "
                 "column and a name or path column."
             )
-        return StoredStudy(source, cohort, rows, {})
+        return StoredStudy(sources, cohort, rows, {}, False)
 
     matched, strangers = match_rows(tables, [*cohort.names, *cohort.failures])
     if not matched.keys() & rows.keys():
@@ -53,5 +80,6 @@ def read_stored(paths: Sequence[Path], columns: Sequence[str]) -> StoredStudy:
     unmatched = {name: "the table has no row for it" for name in rows if name not in matched}
     unmatched |= {name: "it could not be fitted" for name in matched if name not in rows}
     unmatched |= dict.fromkeys(strangers, "the cohort has no case of this name")
-    rows = {name: cells | matched.get(name, {}) for name, cells in rows.items()}
-    return StoredStudy(source, cohort, rows, unmatched)
+    new = {name: cells | matched.get(name, {}) for name, cells in rows.items()}
+    corrected = any(new[x][key] != rows[x][key] for x in rows for key in columns if key in rows[x])
+    return StoredStudy(sources, cohort, new, unmatched, corrected)

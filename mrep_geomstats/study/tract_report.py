@@ -27,15 +27,15 @@ def _stretches(arc_length: NDArray, step: float) -> str:
 
 
 def _test_lines(analysis: TractAnalysis) -> list[str]:
-    if not (analysis.cohort and analysis.design and analysis.test):
+    if not (analysis.design and analysis.test) or analysis.tested is None:
         return []
-    tested, step = analysis.profile.arc_length[analysis.cohort.shared], analysis.profile.step
+    tested, step = analysis.tested, analysis.profile.step
     found = tested[analysis.test.local_pvalues <= 0.05]
     groups = " against ".join(f"{key} ({len(names)})" for key, names in analysis.groups.items())
     where = f"at {_stretches(found, step)} mm" if len(found) else "at no single cross-section"
     return [
-        f"Groups, {groups}: p = {analysis.test.pvalue:.4f}, over the stretch that every subject "
-        f"reaches ({_stretches(tested, step)} mm).",
+        f"Groups, {groups}: p = {analysis.test.pvalue:.4f}, over the stretch that all of them "
+        f"reach ({_stretches(tested, step)} mm).",
         f"At a family-wise level of 0.05 they differ {where}.",
         *(f"{name} is not tested: {cause}." for name, cause in analysis.design.left_out.items()),
     ]
@@ -57,10 +57,10 @@ def tract_summary(analysis: TractAnalysis) -> list[str]:
         lines.append(f"{profile.n_missing:,} sample(s) along the fibres have no usable tensor.")
     if profile.n_short:
         lines.append(f"{profile.n_short:,} fibre(s) span no whole step, and are left out.")
-    if loose := sum(each.profile.residual > LOOSE for each in subjects):
+    if loose := [name for name, x in analysis.subjects.items() if x.profile.residual > LOOSE]:
         lines.append(
-            f"In {loose} bundle(s) the aligned fibres lie over {LOOSE:g} mm from their mean curve. "
-            "If they take several paths, split the bundle."
+            f"In {', '.join(loose)} the aligned fibres lie over {LOOSE:g} mm from their mean "
+            "curve. If they take several paths, split the bundle."
         )
     if analysis.cohort:
         total = len(subjects) + len(analysis.failures)
@@ -81,12 +81,15 @@ def _subject_table(analysis: TractAnalysis) -> Table:
             "Frame": each.frame,
             "Length with tensors": f"{each.agreement.coverage:.1%}",
             "Angle to the tensors": "" if (a := each.agreement.angle) is None else f"{a:.1f}°",
-            "From the mean curve (mm)": f"{each.profile.residual:.2f}",
+            "Fibres from their mean curve (mm)": f"{each.profile.residual:.2f}",
             "Unusable tensors in the file": f"{sum(each.exclusions[1:]):,}",
             "Samples without a tensor": f"{each.profile.n_missing:,}",
         }
         for name, each in analysis.subjects.items()
     ]
+    if analysis.cohort:
+        for row, misfit in zip(rows, analysis.cohort.misfits, strict=True):
+            row["Mean curve from the template's (mm)"] = f"{misfit:.2f}"
     return Table(rows)
 
 
@@ -97,14 +100,17 @@ def sections_of(analysis: TractAnalysis, fibres: Fibres | None) -> dict[str, lis
     caption = "The scalars are those of the mean tensor, in the unit of the input."
     if len(profiles) > 1:
         groups = groups or {"": list(profiles.values())}
-        caption += " Thin lines are subjects. In black: their mean, and the variance between them."
+        caption += (
+            " Thin lines are subjects, and thick ones the averages of their groups. In black: the "
+            "mean of all, and the variance between them."
+        )
     sections: dict[str, list[Block]] = {"Summary": [" ".join(tract_summary(analysis)), _METHOD]}
     about = "These are left out of all statistics."
     sections["Failed cases"] = causes(about, analysis.failures, "Bundle")
     sections["Profiles"] = [picture(caption, plots.plot_profiles, profile, groups)]
-    if analysis.cohort and analysis.test:
+    if analysis.test:
         caption = "Whole tensors are compared. The p-values allow for testing every cross-section."
-        tested = profile.arc_length[analysis.cohort.shared], analysis.test.local_pvalues
+        tested = analysis.tested, analysis.test.local_pvalues
         sections["Groups"] = [picture(caption, plots.plot_tract_test, profile, *tested)]
     elif analysis.untested:
         sections["Groups"] = [f"The groups could not be compared. {analysis.untested}"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mrep_geomstats.geometry.tensor_scalars import fractional_anisotropy, mean_diffusivity
 from mrep_geomstats.io.tables import encode_table
@@ -70,7 +71,9 @@ class TractAnalysis:
     design : Design or None
         The groups, if they were compared.
     test : TwoSampleResult or None
-        Their comparison, at the cohort's shared cross-sections.
+        Their comparison.
+    tested : array-like or None
+        Arc length of its cross-sections: those that all of the compared subjects reach.
     untested : str
         Why groups that were asked for could not be compared.
     """
@@ -80,6 +83,7 @@ class TractAnalysis:
     cohort: TractCohort | None = None
     design: Design | None = None
     test: TwoSampleResult | None = None
+    tested: NDArray | None = None
     untested: str = ""
 
     @property
@@ -107,9 +111,9 @@ class TractAnalysis:
             yield from (labels | row for row in _rows(_profile_columns(profile, self.profile.ends)))
 
     def _test_files(self) -> dict[str, bytes]:
-        if not (self.cohort and self.design and self.test):
+        if not (self.design and self.test) or self.tested is None:
             return {}
-        arc_length, test = self.profile.arc_length[self.cohort.shared], self.test
+        arc_length, test = self.tested, self.test
         columns = {"arc_length": arc_length, "pvalue": test.local_pvalues}
         for key, scalar in (("fa", fractional_anisotropy), ("md", mean_diffusivity)):
             columns |= {

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from mrep_geomstats.fitting.jobs import Jobs, Progress, sort_out, with_failures
@@ -18,6 +19,9 @@ from mrep_geomstats.study.tract_results import FILES, Subject, TractAnalysis
 from mrep_geomstats.tracts import match_profiles, tract_profile
 from mrep_geomstats.tracts.cohort import check_match, unmatchable
 from mrep_geomstats.tracts.profile import as_origin, check_step
+
+#: A test covers what all its subjects reach, so one that reaches less than this is left out.
+LEAST_REACH = 2 / 3
 
 
 def _volumes(
@@ -46,12 +50,19 @@ def _compare(analysis: TractAnalysis, rows: dict[str, dict[str, str]], question:
     """Compare the groups among the subjects that are left, or say why that cannot be done."""
     assert analysis.cohort is not None
     names = list(analysis.subjects)
+    short = {
+        name: f"it reaches only {reach:.0%} of the stretch that most subjects do"
+        for name, reach in zip(names, analysis.cohort.reaches, strict=True)
+        if reach < LEAST_REACH
+    }
     try:
-        design = Design.read({name: rows[name] for name in names}, question)
-        analysis.test = analysis.cohort.compare(*design.places(names), **design.test_options)
-        analysis.design = design
+        design = Design.read({name: rows[name] for name in names if name not in short}, question)
+        design.left_out.update(short)
+        tested = analysis.cohort.part(np.concatenate(design.places(names)))
+        analysis.test = tested.compare(*design.places(design.names), **design.test_options)
+        analysis.design, analysis.tested = design, tested.mean.arc_length[tested.shared]
     except ValueError as error:
-        analysis.untested = str(error)
+        analysis.untested = str(with_failures(str(error), short))
 
 
 def analyze_tracts(
@@ -68,6 +79,7 @@ def analyze_tracts(
     origin: ArrayLike | None = None,
     match: str = "auto",
     group: str | None = None,
+    reference: str | None = None,
     covariates: str | Sequence[str] = (),
     paired: str | None = None,
     n_jobs: int | None = None,
@@ -93,8 +105,8 @@ def analyze_tracts(
         See :func:`~mrep_geomstats.tracts.tract_profile`.
     match : {"auto", "position", "shape"}
         See :func:`~mrep_geomstats.tracts.match_profiles`. An origin makes auto mean position.
-    group, covariates, paired : str
-        Columns of the table that hold the two groups, what to allow for, and the pairs.
+    group, reference, covariates, paired : str
+        See :func:`analyze`.
     n_jobs, progress
         See :class:`~mrep_geomstats.fitting.jobs.Jobs`.
 
@@ -111,7 +123,7 @@ def analyze_tracts(
     reader, origin = TractReader(order, frame, space, array, check), as_origin(origin)
     check_step(step)
     check_match(match)
-    question = Question.of(group, covariates, paired)
+    question = Question.of(group, covariates, paired, reference)
     paths = as_paths(inputs)
     cases = find_cases(paths, FIBRE_ENDINGS, labels=False)
     rows = {case.name: case.cells for case in cases}
@@ -127,9 +139,9 @@ def analyze_tracts(
     tasks = [(reader, c.path, v, step, origin) for c, v in zip(cases, volumes, strict=True)]
     jobs = Jobs(n_jobs, progress) if len(cases) > 1 else Jobs(1)
     analysis = TractAnalysis(*sort_out(rows, jobs.map(_subject, tasks, "Profiles")))
-    if len(cases) > 1:
+    while len(cases) > 1 and (odd := unmatchable([s.profile for s in analysis.subjects.values()])):
         names = list(analysis.subjects)
-        for index, cause in unmatchable([s.profile for s in analysis.subjects.values()]).items():
+        for index, cause in odd.items():
             del analysis.subjects[names[index]]
             analysis.failures[names[index]] = f"it {cause}"
     if not analysis.subjects:

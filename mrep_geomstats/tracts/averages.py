@@ -1,6 +1,5 @@
 """Averages of measured tensors, among which some cannot be used."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,8 @@ THINNEST = 1e-5
 LEAST_WEIGHT = 1e-3
 #: Tensors that are gathered at a time.
 BATCH = 2**17
-OTHER_UNIT = "has its tensors in another unit than the others: they differ over 30-fold"
+UNIT_GAP = 30
+OTHER_UNIT = f"has its tensors in another unit than the others: they differ over {UNIT_GAP}-fold"
 
 
 class Exclusions(NamedTuple):
@@ -47,13 +47,6 @@ def count_exclusions(tensors: NDArray, usable: NDArray) -> Exclusions:
     zero = int(usable.size - tensors.any(axis=(-2, -1)).sum())
     not_finite = int(usable.size - np.isfinite(tensors).all(axis=(-2, -1)).sum())
     return Exclusions(usable.size, zero, not_finite, int((~usable).sum()) - zero - not_finite)
-
-
-def in_another_unit(sizes: Sequence[float]) -> NDArray:
-    """Tell which subjects' typical diffusivities are over 30 times off the median's. 0 is not."""
-    values = np.array(sizes)
-    typical = np.quantile(values[values > 0], 0.5, method="lower") if values.any() else 0
-    return (values > 0) & ((values > 30 * typical) | (30 * values < typical))
 
 
 def turn(tensors: NDArray, matrices: NDArray) -> NDArray:

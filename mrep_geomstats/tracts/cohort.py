@@ -1,7 +1,7 @@
 """One tract in several subjects: a common arc length, and tests along it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from mrep_geomstats.geometry.diffusion_tensors import DiffusionTensors
+from mrep_geomstats.learning._validation import in_another_unit
 from mrep_geomstats.learning.two_sample import TwoSampleResult, two_sample_test
 from mrep_geomstats.tracts import averages, curves
 from mrep_geomstats.tracts.profile import TractProfile
@@ -17,6 +18,9 @@ from mrep_geomstats.tracts.profile import TractProfile
 MATCHES = "auto", "position", "shape"
 #: Subjects count as registered if their mean curves all lie this close, in millimetres.
 REGISTERED = 3.0
+#: A mean curve is another tract's if it stays this many millimetres from the template's, or this
+#: many times as far as is usual in the cohort.
+FOREIGN, ODD = 8.0, 5
 # What is to be expected between subjects: the offset of the middles as a share of the length,
 # the turn of the head in radians, and the least squared distance of two mean curves in mm^2.
 _USUAL_SHIFT, _USUAL_TURN, _ERROR_FLOOR = 0.15, 0.15, 0.05
@@ -45,6 +49,11 @@ class _Core(NamedTuple):
         rotation, translation = curves.rigid_motion(self.curve, target, shared)
         gaps = (self.curve @ rotation.T + translation - target)[shared]
         return rotation, translation, np.vecdot(gaps, gaps).mean()
+
+
+def _template_of(cores: Sequence[_Core]) -> _Core:
+    lengths = [np.ptp(core.arc_length) for core in cores]
+    return cores[np.argsort(lengths, kind="stable")[len(cores) // 2]]
 
 
 def _by_position(core: _Core, template: _Core) -> tuple[int, float, float]:
@@ -94,6 +103,8 @@ class TractCohort:
         fibres of all, but each subject has the same weight.
     match : {"position", "shape"}
         How the subjects were matched.
+    misfits : array-like, shape=[n_subjects]
+        Root mean square distance in millimetres of each moved mean curve from the template's.
     """
 
     profiles: list[TractProfile]
@@ -101,6 +112,7 @@ class TractCohort:
     present: NDArray
     mean: TractProfile
     match: str
+    misfits: NDArray
 
     def __repr__(self) -> str:
         return f"TractCohort({len(self.profiles)} subjects, matched by {self.match})"
@@ -109,6 +121,16 @@ class TractCohort:
     def shared(self) -> NDArray:
         """Which cross-sections every subject reaches, shape [n]."""
         return np.asarray(self.present.all(axis=0))
+
+    @property
+    def reaches(self) -> NDArray:
+        """Each subject's share of the stretch that most subjects reach, shape [n_subjects]."""
+        return self.present[:, self.present.mean(axis=0) >= 0.5].mean(axis=1)
+
+    def part(self, members: NDArray) -> "TractCohort":
+        """Keep some subjects, by index, on the same arc length and beside the same `mean`."""
+        kept = {key: getattr(self, key)[members] for key in ("tensors", "present", "misfits")}
+        return replace(self, profiles=[self.profiles[index] for index in members], **kept)
 
     def compare(self, first: ArrayLike, second: ArrayLike, **options: Any) -> TwoSampleResult:
         """Test whether two groups differ in their tensors, with family-wise control.
@@ -139,9 +161,9 @@ def _gather(profiles: list[TractProfile], template: _Core, match: str) -> TractC
     arc_length = np.unique(np.concatenate([profile.arc_length for profile in profiles]))
     shape = len(profiles), len(arc_length)
     tensors, points = np.zeros((*shape, 3, 3)), np.zeros((*shape, 3))
-    n_fibres = np.zeros(shape, dtype=int)
+    n_fibres, errors = np.zeros(shape, dtype=int), np.zeros(len(profiles))
     for subject, profile in enumerate(profiles):
-        rotation, translation, _ = _Core.of(profile).fit(template, 1, 0)
+        rotation, translation, errors[subject] = _Core.of(profile).fit(template, 1, 0)
         places = subject, arc_length.searchsorted(profile.arc_length)
         tensors[places] = averages.turn(profile.tensors, rotation)
         points[places] = profile.curve @ rotation.T + translation
@@ -161,7 +183,7 @@ def _gather(profiles: list[TractProfile], template: _Core, match: str) -> TractC
         n_missing=sum(profile.n_missing for profile in profiles),
         n_short=sum(profile.n_short for profile in profiles),
     )
-    return TractCohort(profiles, tensors, present, mean, match)
+    return TractCohort(profiles, tensors, present, mean, match, np.sqrt(errors))
 
 
 def check_match(match: str) -> None:
@@ -170,13 +192,32 @@ def check_match(match: str) -> None:
         raise ValueError(f"match must be one of {', '.join(MATCHES)}; got {match!r}.")
 
 
+def _least_gaps(cores: Sequence[_Core]) -> list[float]:
+    """Measure how near to the template a rigid motion brings each curve."""
+    template, gaps = _template_of(cores), []
+    for core in cores:
+        sign, shift, distance = _by_position(core, template)
+        place = (sign, shift) if distance <= REGISTERED else _by_shape(core, template)
+        gaps.append(float(np.sqrt(core.fit(template, *place)[2])))
+    return gaps
+
+
 def unmatchable(profiles: Sequence[TractProfile]) -> dict[int, str]:
     """Say, by index, why some profiles cannot be matched with the rest."""
-    odd = averages.in_another_unit([float(np.median(profile.md)) for profile in profiles])
+    odd = in_another_unit([np.median(profile.md) for profile in profiles], averages.UNIT_GAP)
     causes = dict.fromkeys(np.flatnonzero(odd).tolist(), averages.OTHER_UNIT)
     for index, profile in enumerate(profiles):
         if np.sum(np.diff(profile.arc_length) < 1.5 * profile.step) < 2:
             causes[index] = "has too few cross-sections to be matched: take a shorter step"
+    cores = {i: _Core.of(profile) for i, profile in enumerate(profiles) if i not in causes}
+    gaps = _least_gaps(list(cores.values())) if cores else []
+    usual = np.median(gaps) if len(gaps) >= 5 else np.inf
+    for index, gap in zip(cores, gaps, strict=True):
+        if gap > np.clip(ODD * usual, REGISTERED, FOREIGN):
+            causes[index] = (
+                f"is another tract than the others: its mean curve stays {gap:.1f} mm from theirs, "
+                "however it is moved"
+            )
     return causes
 
 
@@ -205,8 +246,7 @@ def match_profiles(profiles: Sequence[TractProfile], match: str = "auto") -> Tra
     for index, cause in unmatchable(profiles).items():
         raise ValueError(f"Profile {index} {cause}.")
     cores = [_Core.of(profile) for profile in profiles]
-    lengths = [np.ptp(core.arc_length) for core in cores]
-    template = cores[np.argsort(lengths, kind="stable")[len(cores) // 2]]
+    template = _template_of(cores)
     positions = [_by_position(core, template) for core in cores]
     if match == "auto":
         match = "position" if max(gap for *_, gap in positions) <= REGISTERED else "shape"

@@ -12,6 +12,7 @@ from mrep_geomstats.tracts.fibres import Fibres
 
 MAX_SECTIONS = 10_000
 MAX_SAMPLES = 20_000_000
+FARTHEST_ORIGIN = 60.0  # millimetres from the mean curve
 # Points on each fibre that place it along the bundle, and fibres that may be the first guide.
 _N_PROBES, _N_CANDIDATES = 24, 32
 # Arc lengths that differ by less than this, in millimetres, differ by the rounding of a file.
@@ -205,6 +206,11 @@ def parametrise(fibres: Fibres, origin: NDArray | None = None) -> Parametrisatio
         sections = result.resample(step)
         curve, arc_length = sections.mean_curve(), sections.arc_length
 
+    if origin is not None and (gap := KDTree(curve).query(origin)[0]) > FARTHEST_ORIGIN:
+        raise ValueError(
+            f"The origin lies {gap:.0f} mm from the tract. It must be in RAS millimetres, and the "
+            f"tract passes through {curve[len(curve) // 2].round().tolist()}."
+        )
     dense = curve[curves.core(sections.counts)]
     chord = dense[-1] - dense[0]
     return result.moved(1 if chord[curves.main_axis(chord)] >= 0 else -1, 0)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mrep_geomstats.geometry.tensor_scalars import mean_diffusivity
+from mrep_geomstats.learning._validation import in_another_unit
 from mrep_geomstats.surface.grids import check_affine, indices_of
 from mrep_geomstats.tracts import averages
 from mrep_geomstats.tracts.averages import BATCH, METRIC, Exclusions
@@ -147,7 +148,7 @@ def voxelwise_statistics(volumes: Sequence[TensorVolume]) -> VoxelStatistics:
     for index, volume in enumerate(volumes):
         check_same_grid(volume, volumes[0], f"Volume {index}")
     shape, flats = volumes[0].shape, [volume.tensors.reshape(-1, 3, 3) for volume in volumes]
-    if (odd := averages.in_another_unit([_typical_size(flat) for flat in flats])).any():
+    if (odd := in_another_unit(list(map(_typical_size, flats)), averages.UNIT_GAP)).any():
         raise ValueError(f"Volume {odd.argmax()} {averages.OTHER_UNIT}.")
     size, n_voxels = len(flats[0]), max(1, BATCH // len(flats))
     means, variance, counts = np.empty((size, 3, 3)), np.empty(size), np.empty(size, dtype=np.int32)

@@ -18,8 +18,10 @@ from mrep_geomstats.surface.placement import principal_axes
 SURFACE, BLUE, ORANGE, GREY = "#e3c9a0", "#2b6ca3", "#d1600f", "#666666"
 # For the objects or figures of one model, in turn.
 PIECES = colors.to_rgba_array([SURFACE, "#9fc5e8", "#a9d3a0", "#e8a9a0", "#c9b3e0", "#e6de8a"])
+PIECE_NAMES = "tan", "blue", "green", "red", "violet", "yellow"
 LIGHT = unit(np.array([-0.3, 0.5, 0.8]))
 DPI = 110
+_SIDES = ("the left", "the right"), ("behind", "the front"), ("below", "above")
 
 
 class Figure(figure.Figure):
@@ -53,6 +55,21 @@ def view_of(points: NDArray) -> NDArray:
     The first of the points is put on the left and below, so that similar objects look alike.
     """
     return principal_axes(points, behind=points[0])[1]
+
+
+def seen_from(view: NDArray) -> str:
+    """Name a view [3, 3] for the axis of RAS that points most nearly to the viewer."""
+    axis = int(np.abs(view[:, 2]).argmax())
+    return f"from {_SIDES[axis][int(view[axis, 2] > 0)]}"
+
+
+def draw_compass(axes: Axes, view: NDArray, place: NDArray, length: float) -> None:
+    """Draw arrows to the right, the front and the top, less any that points at the viewer."""
+    for letter, way in zip("RAS", view[:, :2], strict=True):
+        if (seen := np.linalg.norm(way)) > 0.45:
+            axes.plot(*np.c_[place, place + length * way], color=GREY, linewidth=1)
+            x, y = place + length * way * (1 + 0.45 / seen)
+            label(axes, x, y, letter, color=GREY, fontsize=7)
 
 
 def draw_surfaces(
@@ -104,10 +121,12 @@ def surface_grid(
     n_columns: int,
     titles: Sequence[str],
     paints: Sequence[NDArray | str] | None = None,
+    compass: bool = True,
 ) -> Figure:
     """Draw surfaces side by side at one scale, row by row, each under its title.
 
-    See :func:`draw_surfaces` for the parameters.
+    See :func:`draw_surfaces` for the parameters. With `compass`, the first surface in each view
+    has the axes of RAS beside it.
     """
     views = np.broadcast_to(views, (len(meshes), 3, 3))
     seen = np.concatenate([m.vertices @ view[:, :2] for m, view in zip(meshes, views, strict=True)])
@@ -115,6 +134,7 @@ def surface_grid(
     rows, columns = np.divmod(np.arange(len(meshes)), n_columns)
     width = 1.06 * (high - low)[0]
     inches = min(10 / n_columns, 3.4) / width
+    low = low - [0, compass * 0.4 / inches]
     height = (high - low)[1] + 0.35 / inches
     places = np.c_[columns * width, -rows * height]
     figure = Figure(n_columns * width * inches, (rows[-1] + 1) * height * inches)
@@ -124,4 +144,7 @@ def surface_grid(
     axes.set(xlim=(left, left + n_columns * width), ylim=(top - (rows[-1] + 1) * height, top))
     for (x, y), title in zip(places, titles, strict=True):
         label(axes, x + left + width / 2, y + high[1] + 0.12 / inches, title)
+    for index in np.unique(views, axis=0, return_index=True)[1] if compass else ():
+        corner = places[index] + [left + 0.3 / inches, low[1] + 0.3 / inches]
+        draw_compass(axes, views[index], corner, 0.15 / inches)
     return figure

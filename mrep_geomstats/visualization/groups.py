@@ -14,7 +14,15 @@ from mrep_geomstats.learning.evaluation import Curves
 from mrep_geomstats.surface import Mesh, implied_surface
 from mrep_geomstats.surface.lattice import LatticeLike
 from mrep_geomstats.surface.spokes import tips_of
-from mrep_geomstats.visualization.canvas import BLUE, ORANGE, Figure, label, surface_grid, view_of
+from mrep_geomstats.visualization.canvas import (
+    BLUE,
+    ORANGE,
+    Figure,
+    label,
+    seen_from,
+    surface_grid,
+    view_of,
+)
 
 _OVER = np.diag([1.0, -1, -1])
 _SIDE = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
@@ -69,7 +77,7 @@ def plot_difference(means: NDArray, lattice: LatticeLike) -> Figure:
     """
     first, second = (implied_surface(model, lattice) for model in means)
     views = view_of(tips_of(means[0])) @ np.array([np.eye(3), _SIDE, _OVER])
-    values, titles = [_outward(first, second)] * 3, ["from above", "from the side", "from below"]
+    values, titles = [_outward(first, second)] * 3, list(map(seen_from, views))
     return _painted_grid([first] * 3, views, 3, titles, values, _diverging(values), "outward (mm)")
 
 
@@ -92,7 +100,7 @@ def plot_pvalues(
     Returns
     -------
     figure : matplotlib.figure.Figure
-        A column for each title, from above and from below. Up to 60 atoms are numbered.
+        A column for each title, with both faces of the sheet. Up to 60 atoms are numbered.
     """
     surface, tips, n_columns = implied_surface(mean, lattice), tips_of(mean), len(pvalues)
     owners = KDTree(tips).query(surface.vertices)[1] // (len(tips) // len(mean))
@@ -101,7 +109,7 @@ def plot_pvalues(
         [surface] * 2 * n_columns,
         np.repeat([view, view @ _OVER], n_columns, axis=0),
         n_columns,
-        [f"{title}, from {side}" for side in ("above", "below") for title in pvalues],
+        [f"{title}, {seen_from(side)}" for side in (view, view @ _OVER) for title in pvalues],
         [np.asarray(values)[owners] for values in pvalues.values()] * 2,
         ScalarMappable(LogNorm(min(1e-4, alpha / 10), alpha * (1 + 1e-9)), colours),
         "p",
@@ -129,7 +137,7 @@ def plot_deformation(models: NDArray, lattice: LatticeLike, titles: Sequence[str
     Returns
     -------
     figure : matplotlib.figure.Figure
-        The surfaces from above and, under them, from below.
+        The surfaces and, under them, their other faces.
     """
     meshes, n = [implied_surface(model, lattice, 2) for model in models], len(models)
     view, values = view_of(tips_of(models[n // 2])), [_outward(meshes[n // 2], m) for m in meshes]

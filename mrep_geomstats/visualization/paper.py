@@ -17,9 +17,27 @@ from mrep_geomstats.surface import Layout, implied_surface
 from mrep_geomstats.surface.lattice import LatticeLike
 from mrep_geomstats.surface.mesh import unit
 from mrep_geomstats.surface.spokes import tips_of
-from mrep_geomstats.visualization.canvas import BLUE, GREY, ORANGE, Figure, surface_grid, view_of
+from mrep_geomstats.visualization.canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Figure,
+    seen_from,
+    surface_grid,
+    view_of,
+)
 
 DEVIATIONS = np.array([-3, -1.5, 0, 1.5, 3])
+
+
+def check_shape_model(model: ShapeModel) -> ShapeModel:
+    """Refuse a bare PGA, which knows no lattice."""
+    if not isinstance(model, ShapeModel):
+        raise TypeError(
+            f"Expected a ShapeModel, got a {type(model).__name__}. Of a fitted PGA, make one with "
+            "io.ShapeModel.from_pga(pga, lattice)."
+        )
+    return model
 
 
 def along_modes(model: ShapeModel, n_modes: int) -> NDArray:
@@ -54,7 +72,7 @@ def plot_surfaces(
     meshes = [implied_surface(model, lattice, subdivisions=2) for model in models]
     views = np.array([view_of(tips) for tips in tips_of(models)])
     titles = [str(index if names is None else names[index]) for index in shown]
-    return surface_grid(meshes, views, min(4, len(shown)), titles)
+    return surface_grid(meshes, views, min(4, len(shown)), titles, compass=False)
 
 
 def plot_hubs(aligned: NDArray) -> Figure:
@@ -68,7 +86,7 @@ def plot_hubs(aligned: NDArray) -> Figure:
     Returns
     -------
     figure : matplotlib.figure.Figure
-        The hubs, seen from above the sheet and from its side.
+        The hubs, with the sheet seen broadside and edge on.
     """
     aligned = check_atoms(aligned, 2)
     hubs = aligned[..., :3] @ view_of(tips_of(aligned).mean(axis=0))
@@ -94,12 +112,12 @@ def plot_mean(model: ShapeModel) -> Figure:
     Returns
     -------
     figure : matplotlib.figure.Figure
-        The mean from above, from its side, and with its sheet and spokes.
+        The mean broadside, edge on, and with its sheet and spokes.
     """
-    mean, tips = model.mean, tips_of(model.mean)
+    mean, tips = check_shape_model(model).mean, tips_of(model.mean)
     view, surface = view_of(tips), implied_surface(model.mean, model.lattice)
     side, oblique = (view @ [[1, 0, 0], [0, c, -s], [0, s, c]] for c, s in ((0, 1), (0.8, 0.6)))
-    titles = ["from above", "from the side", "sheet and spokes"]
+    titles = [seen_from(view), seen_from(side), "sheet and spokes"]
     figure = surface_grid([surface] * 3, np.array([view, side, oblique]), 3, titles)
     (axes,) = figure.axes
     left, right = axes.get_xlim()
@@ -176,7 +194,7 @@ def plot_modes(model: ShapeModel, n_modes: int = 3) -> Figure:
     figure : matplotlib.figure.Figure
         The generated surfaces, at one scale and from one side.
     """
-    n_modes = min(n_modes, len(model.modes))
+    n_modes = min(n_modes, len(check_shape_model(model).modes))
     models = along_modes(model, n_modes)
     meshes = [
         implied_surface(each, model.lattice, subdivisions=2) for each in np.concatenate(models)
@@ -202,6 +220,7 @@ def plot_variances(model: ShapeModel) -> Figure:
     figure : matplotlib.figure.Figure
         The plot, with the number of modes that hold 95% marked.
     """
+    check_shape_model(model)
     shares, enough = 100 * model.variance_ratios, n_modes_for(0.95, model.variance_ratios)
     shares = shares[: max(2 * enough, 10)]
     modes = np.arange(1, len(shares) + 1)

@@ -15,6 +15,7 @@ CONTOUR = "#ff8c1a"
 # The world's axes that point right, up and through each plane, and the sides that they lead to.
 PLANES = {"sagittal": (1, 2, 0), "coronal": (0, 2, 1), "axial": (0, 1, 2)}
 SIDES = "RAS"
+LETTERS = {"color": "white", "bbox": {"facecolor": "black", "linewidth": 0, "pad": 1.5}}
 
 
 def plot_segmentation(image: Any, surface: Mesh, title: str = "") -> Figure:
@@ -58,8 +59,8 @@ def plot_segmentation(image: Any, surface: Mesh, title: str = "") -> Figure:
         segments = section((surface.vertices - origin) @ plane, surface.faces) / half + [x, 0]
         axes.add_collection(LineCollection(list(segments), colors=CONTOUR, linewidths=1.2))
         label(axes, x, -1.13, f"{name}, {'xyz'[through]} = {origin[through]:.4g} mm")
-        label(axes, x + 0.92, 0, SIDES[right], color=CONTOUR)
-        label(axes, x, 0.9, SIDES[up], color=CONTOUR)
+        label(axes, x + 0.92, 0, SIDES[right], **LETTERS)
+        label(axes, x, 0.9, SIDES[up], **LETTERS)
     label(axes, 2.05 * (len(cuts) - 1) / 2, 1.15, title, fontsize=11)
     axes.set(xlim=(-1, 2.05 * len(cuts) - 1.05), ylim=(-1.28, 1.32))
     return figure

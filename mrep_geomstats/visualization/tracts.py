@@ -122,13 +122,21 @@ def plot_profiles(
     for axes, (key, title) in zip(panels, _PANELS.items(), strict=False):
         for members, colour in zip((groups or {}).values(), (BLUE, ORANGE), strict=False):
             lines = [np.c_[member.arc_length, getattr(member, key)] for member in members]
-            axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.7, alpha=0.5))
+            axes.add_collection(LineCollection(lines, colors=colour, linewidths=0.7, alpha=0.4))
+            if groups and len(groups) > 1:
+                places, values = np.concatenate(lines).T
+                places, index = np.unique(places, return_inverse=True)
+                means = np.bincount(index, values) / np.bincount(index)
+                axes.plot(places, means, color=colour, linewidth=2)
         if key != "n_fibres" or not groups:
             axes.plot(profile.arc_length, getattr(profile, key), color="black")
         axes.set_title(title, fontsize=11)
         axes.ticklabel_format(axis="y", scilimits=(-2, 4), useOffset=False)
         axes.autoscale_view()
-        axes.set_ylim(0, 1.1 * axes.dataLim.y1 or 1)
+        # The scalars fill their panels, unless they are all but constant.
+        low, high = axes.dataLim.intervaly
+        margin = max(0.15 * (high - low), 0.03 * high) or 1
+        axes.set_ylim(0 if key in ("variance", "n_fibres") else max(low - margin, 0), high + margin)
     shares = profile.mode_variances[:, :3] / np.maximum(profile.variance, 1e-12)[:, None]
     panels[-1].stackplot(profile.arc_length, shares.T, colors=["#444444", "#888888", "#cccccc"])
     panels[-1].set_title("Share of the variance in modes 1, 2 and 3", fontsize=11)
@@ -186,4 +194,4 @@ def view_tract(profile: TractProfile) -> Viewer:
     starts = len(profile.curve) + len(sphere.vertices) * np.arange(len(shown))
     lines = np.arange(len(profile.curve) - 1)[:, None] + [0, 1]
     faces = (starts[:, None, None] + sphere.faces).reshape(-1, 3)
-    return Viewer(frames, faces, lines, ["Mode 1", "Mode 2"])
+    return Viewer(frames, faces, lines, ["Mode 1", "Mode 2"], view_of(profile.curve))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import igl
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,8 +10,8 @@ from mrep_geomstats.io import ShapeModel
 from mrep_geomstats.surface import Layout
 from mrep_geomstats.surface.lattice import LatticeLike
 from mrep_geomstats.surface.spokes import tips_of
-from mrep_geomstats.visualization.canvas import view_of
-from mrep_geomstats.visualization.paper import DEVIATIONS, along_modes
+from mrep_geomstats.visualization.canvas import PIECES, view_of
+from mrep_geomstats.visualization.paper import DEVIATIONS, along_modes, check_shape_model
 from mrep_geomstats.visualization.widgets import TEMPLATES, Widget, packed
 
 
@@ -29,12 +30,23 @@ class Viewer(Widget):
         Segments among the points, which can be shown over the surface.
     titles : sequence of str, length n_sliders
         Text beside each slider.
+    view : array-like, shape=[3, 3]
+        The rotation from RAS to the frames, whose rows are drawn as a compass.
+    pieces : array-like, shape=[n_faces]
+        Number of the piece that each face belongs to, which gives its colour.
     """
 
     def __init__(
-        self, frames: NDArray, faces: NDArray, lines: NDArray, titles: Sequence[str]
+        self,
+        frames: NDArray,
+        faces: NDArray,
+        lines: NDArray,
+        titles: Sequence[str],
+        view: NDArray,
+        pieces: NDArray | int = 0,
     ) -> None:
         self.frames, self.faces, self.lines, self.titles = frames, faces, lines, list(titles)
+        self.view, self.pieces = view, np.broadcast_to(pieces, len(faces))
 
     def to_html(self) -> str:
         """Return a fragment of a page, with its data and its script."""
@@ -49,6 +61,8 @@ class Viewer(Widget):
             powers=packed(powers[:, 1:], "<f4"),
             faces=packed(self.faces, "<i4"),
             lines=packed(self.lines, "<i4"),
+            compass=packed(self.view, "<f4"),
+            colours=packed(255 * PIECES[self.pieces % len(PIECES), :3], "u1"),
         )
 
 
@@ -73,10 +87,12 @@ def view_models(models: NDArray, lattice: LatticeLike, titles: Sequence[str]) ->
     meshes = [layout.surface(model, 3 if layout.n_atoms < 16 else 2) for model in flat]
     skeletons = [np.concatenate(layout.skeleton(model)) for model in flat]
     points = np.concatenate([skeletons, [mesh.vertices for mesh in meshes]], axis=1)
-    frames = (points @ view_of(tips_of(models[0, 2]))).reshape(*models.shape[:2], -1, 3)
+    view, faces = view_of(tips_of(models[0, 2])), meshes[2].faces
+    frames = (points @ view).reshape(*models.shape[:2], -1, 3)
     tips = np.arange(2 * layout.n_atoms)
     lines = np.r_[layout.edges, np.c_[tips // 2, layout.n_atoms + tips]]
-    return Viewer(frames, 3 * layout.n_atoms + meshes[2].faces, lines, titles)
+    pieces = igl.vertex_components(faces)[faces[:, 0]]
+    return Viewer(frames, 3 * layout.n_atoms + faces, lines, titles, view, pieces)
 
 
 def view_modes(model: ShapeModel, n_modes: int = 6) -> Viewer:
@@ -94,7 +110,7 @@ def view_modes(model: ShapeModel, n_modes: int = 6) -> Viewer:
     viewer : Viewer
         The view.
     """
-    shares = model.variance_ratios[:n_modes]
+    shares = check_shape_model(model).variance_ratios[:n_modes]
     models = along_modes(model, len(shares))
     titles = [f"Mode {mode} ({share:.0%})" for mode, share in enumerate(shares, start=1)]
     return view_models(models, model.lattice, titles)

@@ -10,10 +10,12 @@ from scipy.spatial.transform import Rotation
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
+from mrep_geomstats import io
 from mrep_geomstats.fitting import MRepFitter, Segmentation, Template
 from mrep_geomstats.geometry import MReps, reflect
 from mrep_geomstats.learning import PGA, MRepAlignment
 from mrep_geomstats.surface import find_faults, hub_depths, implied_surface
+from mrep_geomstats.surface.grids import affine_of
 from tests import reference, shapes
 from tests.objects import banana, farthest, kidney
 
@@ -147,3 +149,18 @@ def test_real_hippocampi_are_fitted_in_one_pose(data):
     assert np.mean([fit.mean_distance for fit in fits]) < 0.16
     turns = MRepAlignment(MReps(24)).fit([fit.point for fit in fits]).rotations_
     assert Rotation.from_matrix(turns).magnitude().max() < 0.6
+
+
+def test_an_object_without_handedness_takes_it_from_its_side_of_the_midline():
+    x, y, z = np.ogrid[-16:17, -10:11, -7:8]
+    mask = (x / 14) ** 2 + (y / 8) ** 2 + (z / 4.5) ** 2 < 1
+    left, right = ((mask, affine_of(np.eye(3), [at, 0, 0])) for at in (-60, 30))
+    stated = MRepFitter("2x5").fit([left] * 3 + [right] * 3, mirrored=[False] * 3 + [True] * 3)
+    template = Template.from_arrays(stated.template_.to_arrays())
+    fits = MRepFitter(template=template).fit([]).fit_each([left, right])
+    assert [fit.mirrored for fit in fits] == [False, True]
+
+
+def test_no_real_left_amygdala_is_taken_for_a_mirror_image(data):
+    cases = [io.read_segmentation(path, 18) for path in sorted(data.glob("subcortical/*.nii.gz"))]
+    assert [fit.mirrored for fit in MRepFitter().fit(cases).fit_each(cases)] == [False] * 12

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mrep_geomstats import io, study
+from mrep_geomstats.cli import main
 from mrep_geomstats.fitting import fitter
 from tests import shapes
 from tests.objects import banana, farthest, write
@@ -183,3 +184,40 @@ def test_a_dask_cluster_gives_the_same_fits(done, again):
     assert again[1] == []  # nothing was fitted in this process
     assert analysis.failures == done[1].failures
     assert_allclose(analysis.cohort.world_points, done[1].cohort.world_points, atol=1e-6)
+
+
+def test_a_case_in_another_unit_fails_and_leaves_the_millimetres():
+    models = shapes.cohort(4)
+    models[1] = shapes.in_units(models[1], 1e-3)
+    analysis = study.Analysis.of(io.Cohort(list("abcd"), "3x8", models))
+    assert list(analysis.failures) == ["b"]
+    assert "0.001 times as long" in analysis.failures["b"]
+    assert_allclose(analysis.alignment.scales_, 1, atol=0.05)
+
+
+def test_a_file_that_cannot_be_read_is_a_case_unless_it_has_a_readable_copy(tmp_path):
+    for name in "a.nii.gz", "a.mha", "b.mha", "notes.txt":
+        (tmp_path / name).touch()
+    assert [case.path.name for case in io.find_cases(tmp_path)] == ["a.nii.gz", "b.mha"]
+
+
+def test_cohorts_of_one_template_are_analysed_together(done, tmp_path):
+    folder, whole = done
+    parts = [tmp_path / "first.npz", tmp_path / "second.npz"]
+    io.save(whole.cohort[:2], parts[0])
+    io.save(whole.cohort[2:], parts[1])
+    assert_allclose(study.analyze(parts).scores, whole.scores, atol=1e-9)
+    with pytest.raises(ValueError, match="Two of the cohorts have a case named"):
+        study.analyze([parts[0], folder / "out/cohort.npz"])
+    io.save(io.Cohort(["z"], "2x5", whole.aligned[:1]), parts[1])
+    with pytest.raises(ValueError, match="not fitted to one template"):
+        study.analyze(parts)
+
+
+def test_the_default_folder_is_not_given_to_another_study(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name in "left", "right":
+        io.save(io.Cohort([name], "3x8", shapes.cohort(1)), f"{name}.npz")
+    runs = "left.npz", "left.npz", "mrep_out/cohort.npz", "right.npz", "right.npz -o mrep_out"
+    assert [main(["analyze", "-qj1", *run.split()]) for run in runs] == [0, 0, 0, 2, 0]
+    assert "holds the results of other inputs" in capsys.readouterr().err

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -134,3 +135,13 @@ def test_a_new_question_still_lists_the_cases_that_failed(tmp_path):
     assert study.summary(analysis)[0].startswith("4 of 5 cases")
     assert all("mask is empty" in (tmp_path / x).read_text() for x in ("report.html", "fits.csv"))
     assert io.load(tmp_path / "cohort.npz").failures == cohort.failures
+
+
+def test_the_reference_group_sets_the_sign_and_a_corrected_table_is_stored(inputs, tmp_path):
+    options = {"group": "group", "reference": "=PATIENT()"}
+    findings = study.analyze(inputs, tmp_path, **options).findings
+    assert findings.sizes["size"].percent == pytest.approx(11, abs=4)
+    table = Path(inputs[1]).read_text("utf-8-sig").replace("s2;<b>control</b>", "s2;=patient()")
+    (tmp_path / "mended.csv").write_text(table)
+    study.analyze([tmp_path / "cohort.npz", tmp_path / "mended.csv"], tmp_path, **options)
+    assert io.load(tmp_path / "cohort.npz")["s2"].columns["group"] == "=patient()"

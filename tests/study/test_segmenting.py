@@ -119,3 +119,12 @@ def test_training_pairs_files_by_name_and_goes_on_past_bad_ones(tmp_path, monkey
     assert "c6_0000 failed: no label map has its name" in printed.err
     assert "Trained on 5 cases" in printed.out
     assert load_segmenter(out).score([image(7)], [(3 * scan(7)[1], scan(7)[2])]) > 0.9
+
+
+def test_a_mask_is_not_replaced_by_that_of_another_image_of_its_name(tmp_path):
+    first, second = (save(image(index), tmp_path / f"s{index}/T1.nii.gz") for index in (7, 8))
+    segment(trained(), first, tmp_path / "out")
+    with pytest.raises(ValueError, match="mask of another image"):
+        segment(trained(), second, tmp_path / "out")
+    moved = first.parent.rename(tmp_path / "moved")
+    assert not segment(trained(), moved, tmp_path / "out").failures

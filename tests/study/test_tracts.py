@@ -145,3 +145,27 @@ def test_real_bundles_run(data, name, left_out):
     assert subject.profile.n_fibres.max() >= 0.9 * subject.n_fibres
     assert np.linalg.eigvalsh(subject.profile.tensors).min() > 0
     assert np.isfinite(subject.profile.modes).all()
+
+
+def test_a_foreign_bundle_fails_and_a_short_one_does_not_shorten_the_test(tmp_path):
+    each = {f"s{seed}": bundles.bundle(n=6, seed=seed) for seed in range(6)}
+    each["short"] = bundles.bundle(n=6, span=(-1.1, 0))
+    line = np.linspace(0, 80, 60)[:, None] * [0, 0, 1]
+    straight = [line + np.array([x, 0, 0]) for x in range(3)]
+    each["other"] = Fibres.from_lines(straight, [[np.diag([3e-4, 3e-4, 17e-4])] * 60] * 3)
+    for name, fibres in each.items():
+        bundles.write_vtk(tmp_path / f"{name}.vtk", fibres, "RAS")
+    rows = [f"{name}.vtk,{index % 2}" for index, name in enumerate(each)]
+    (tmp_path / "all.csv").write_text("\n".join(["path,group", *rows]))
+    analysis = analyze_tracts(tmp_path / "all.csv", group="group")
+    assert list(analysis.failures) == ["other"]
+    assert list(analysis.design.left_out) == ["short"]
+    assert analysis.cohort.match == "position"
+    assert np.ptp(analysis.tested) == pytest.approx(2.2 * bundles.RADIUS, rel=0.1)
+
+
+def test_a_far_origin_and_a_repeated_volume_are_refused(capsys):
+    with pytest.raises(ValueError, match="must be in RAS millimetres"):
+        tract_profile(bundles.bundle(n=4), origin=[300, 0, 0])
+    assert run("a.tck", "--tensors", "a.nii", "--tensors", "b.nii") == 2
+    assert "tensors column" in capsys.readouterr().err

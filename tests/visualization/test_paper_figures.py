@@ -7,7 +7,7 @@ from mrep_geomstats import io, visualization
 from mrep_geomstats.geometry import MReps
 from mrep_geomstats.learning import PGA
 from mrep_geomstats.visualization.slices import section
-from tests import shapes
+from tests import reference, shapes
 
 MODELS = shapes.cohort(20, spread=0.2)
 MODEL = io.ShapeModel.from_pga(PGA(MReps(24)).fit(MODELS), "3x8")
@@ -49,3 +49,14 @@ def test_a_section_of_a_sphere_is_a_circle():
     segments = section(ball.vertices + np.array([0, 0, 0.6]), ball.faces)
     length = np.linalg.norm(segments[:, 0] - segments[:, 1], axis=1).sum()
     assert length == pytest.approx(2 * np.pi * 0.8, rel=0.01)
+
+
+def test_views_are_named_for_the_side_that_they_show():
+    def side_shown(model):
+        one = io.ShapeModel("3x8", model, np.empty((0, 24, 10)), np.empty(0), 0.0, model[:, 3])
+        (axes,) = visualization.plot_mean(one).axes
+        return axes.texts[0].get_text()
+
+    model = shapes.slab(bend=3)
+    over = reference.similarity(1, np.diag([-1.0, 1, -1]), np.zeros(3), model)
+    assert [side_shown(model), side_shown(over)] == ["from above", "from below"]

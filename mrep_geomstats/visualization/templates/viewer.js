@@ -2,6 +2,7 @@
 function showSurface(root, packed) {
   const base = unpack(packed.base, Float32Array), powers = unpack(packed.powers, Float32Array);
   const faces = unpack(packed.faces, Int32Array), lines = unpack(packed.lines, Int32Array);
+  const compass = unpack(packed.compass, Float32Array), colours = unpack(packed.colours, Uint8Array);
   const canvas = root.querySelector("canvas"), form = root.querySelector("form");
   const sliders = form.querySelectorAll("[type=range]"), skeleton = form.querySelector("[type=checkbox]");
   const context = canvas.getContext("2d"), { width, height } = canvas;
@@ -36,6 +37,18 @@ function showSurface(root, packed) {
     return normals.map(([x, y, z]) => brightness(x, y, z, false));
   }
 
+  function drawCompass() {
+    Object.assign(context, { strokeStyle: "#666", fillStyle: "#666", textAlign: "center", textBaseline: "middle" });
+    [..."RAS"].forEach((letter, axis) => {
+      const { x, y } = turn.transformPoint(new DOMPoint(...compass.subarray(3 * axis, 3 * axis + 3)));
+      context.beginPath();
+      context.moveTo(45, height - 45);
+      context.lineTo(45 + 26 * x, height - 45 - 26 * y);
+      context.stroke();
+      if (Math.hypot(x, y) > 0.3) context.fillText(letter, 45 + 35 * x, height - 45 - 35 * y);
+    });
+  }
+
   function draw() {
     pending = false;
     const points = project(), light = shade(points), opacity = skeleton.checked ? 130 : 255;
@@ -55,14 +68,13 @@ function showSurface(root, packed) {
           if (Math.min(u, v, w) < -1e-9 || depth < depths[at]) continue;
           const value = u * light[i] + v * light[j] + w * light[k];
           depths[at] = depth;
-          pixels[4 * at] = 227 * value;
-          pixels[4 * at + 1] = 201 * value;
-          pixels[4 * at + 2] = 160 * value;
+          for (let channel = 0; channel < 3; channel++) pixels[4 * at + channel] = colours[f + channel] * value;
           pixels[4 * at + 3] = opacity;
         }
       }
     }
     context.putImageData(image, 0, 0);
+    drawCompass();
     if (!skeleton.checked) return;
     context.beginPath();
     lines.forEach((point, end) => context[end % 2 ? "lineTo" : "moveTo"](points[point].x, points[point].y));
