@@ -24,6 +24,13 @@ def random_tensors(n, spread=0.5, seed=0, eigenvalues=None):
     return (tensors + tensors.mT) / 2
 
 
+def random_frame(seed):
+    """Any invertible matrix, of a size from 1e-4 to 1e4."""
+    rng = np.random.default_rng(seed)
+    frame = 1e3 * random_tensors(1, seed=seed + 1)[0] @ np.linalg.qr(rng.normal(size=(3, 3)))[0]
+    return frame * 10.0 ** rng.integers(-4, 5)
+
+
 def true_md(arc_length):
     """At an arc length of the central fibre from its middle."""
     return 8e-4 + 3e-6 * arc_length

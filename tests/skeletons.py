@@ -52,3 +52,8 @@ def label_map(model, layout=BRANCHED, step=0.7):
         free = labels != 0 if figure.indentation else labels == 0
         labels[rasterise(mesh, labels.shape, affine) & free] = int(figure.name)
     return labels, affine
+
+
+def doubled(models):
+    """M-reps as the s-reps with two equal spokes an atom."""
+    return np.concatenate([models[..., :7], models[..., [0, 1, 2, 3, 7, 8, 9]]], axis=-2)

@@ -14,10 +14,10 @@ from mrep_geomstats.fitting.optimiser import descend
 from mrep_geomstats.fitting.pose import discord, find_pose, upright
 from mrep_geomstats.fitting.seed import seed_model
 from mrep_geomstats.fitting.template import MAX_MODES, Template
-from mrep_geomstats.geometry import reflect
-from mrep_geomstats.learning.intrinsic_mean import approximate_medial_mean
+from mrep_geomstats.geometry import join_atoms, reflect, split_atoms
 from mrep_geomstats.learning.procrustes import nearest_rotation, rigid_motion
 from mrep_geomstats.surface import Lattice
+from mrep_geomstats.surface.mesh import unit
 from mrep_geomstats.surface.placement import move
 from mrep_geomstats.surface.spokes import swap_spokes, tips_of
 from mrep_geomstats.surface.validity import sheet_orientations
@@ -142,7 +142,9 @@ def _average(
         if vote and votes.sum() + votes[0] / 2 < 0:
             models, rotations = reflect(models), rotations * [-1, 1, 1]
         models = _in_standard_order(models, lattice)
-    mean = approximate_medial_mean(models, np.full(len(models), 1 / len(models)))
+    hubs, radii, spokes = split_atoms(models)
+    # The extrinsic mean of the spokes is close enough, and exists even beside a stray fit.
+    mean = join_atoms(hubs.mean(axis=0), np.exp(np.log(radii).mean(axis=0)), unit(spokes.sum(0)))
     modes = None
     if last:
         chart = Chart(mean, lattice)

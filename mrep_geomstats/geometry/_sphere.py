@@ -6,7 +6,7 @@ long contiguous rows.
 
 import geomstats.backend as gs
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 
 # Below this squared angle, two terms of a Taylor series are exact in double precision.
 _SMALL = 1e-10

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import geomstats.backend as gs
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array, as_array
 
 Entries = Sequence[Array]
 
@@ -37,7 +37,7 @@ def matrix_of(a: Entries) -> Array:
 
 def blockwise(function: Callable[..., Array], *matrices: Array) -> Array:
     """Apply a function of entries to matrices of shape [..., 3, 3], which are broadcast."""
-    matrices = tuple(m if hasattr(m, "shape") else gs.array(m) for m in matrices)
+    matrices = tuple(map(as_array, matrices))
     for matrix in matrices:
         if tuple(matrix.shape[-2:]) != (3, 3):
             raise ValueError(f"Expected tensors of shape [..., 3, 3], got {tuple(matrix.shape)}.")
@@ -85,7 +85,7 @@ def plus_identity(a: Entries, factor: Array) -> Entries:
 
 def positive(value: Array) -> Array:
     """Pass on a pivot or an eigenvalue, if it shows a positive definite matrix."""
-    if not gs.all(value > 0):
+    if not (value > 0).all():
         raise ValueError("A tensor is not finite and positive definite, to working precision.")
     return value
 

@@ -6,8 +6,8 @@ import geomstats.backend as gs
 from sklearn.exceptions import ConvergenceWarning
 
 from mrep_geomstats.geometry import _symmetric as sym
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.geometry._symmetric import Entries
-from mrep_geomstats.geometry._typing import Array
 
 MAX_ITER = 500
 # Below this, a gradient that has stopped shrinking is the rounding error of thin tensors.
@@ -32,6 +32,16 @@ def _by_sample(array: Array) -> Array:
     return gs.reshape(gs.flatten(swapped), swapped.shape)
 
 
+def _columns(array: Array, kept: Array) -> Array:
+    """Select along the last axis, which stays last in memory too, unlike with an index."""
+    return gs.take(array, kept, axis=array.ndim - 1).reshape((*array.shape[:-1], len(kept)))
+
+
+def _quick(entries: Entries) -> Entries:
+    """Turn the entries of a single matrix into scalars, whose arithmetic is far quicker."""
+    return [entry[0] for entry in entries] if len(entries[0]) == 1 else entries
+
+
 def descend(points: Array, weights: Array, tol: float) -> Array:
     """Find the means [m, 3, 3] of points [m, n, 3, 3], with weights [m, n] that sum to one.
 
@@ -47,13 +57,14 @@ def descend(points: Array, weights: Array, tol: float) -> Array:
     active, size, last_norm = gs.arange(means.shape[1]), 1.0, float("inf")
     last = gs.zeros_like(means)
     for _ in range(MAX_ITER):
-        factor = sym.cholesky(gs.take(means, active, axis=1))
+        factor = sym.cholesky(_quick(_columns(means, active)))
         gradient, variance = _moments(points, weights, sym.inverse_lower(factor))
         shape, steepest = sym.deviator(gradient), gs.sqrt(1 + variance / 2)
         curvature = (1 - sym.inner(shape, last) / (sym.inner(last, last) + 1e-60)) / size
         size = 1 / gs.clip(curvature, gs.maximum(steepest / 1.8, 1.0), steepest)
         step = sym.plus_identity([size * e for e in shape], sym.trace(gradient) / 3)
-        means[:, active] = gs.stack(sym.congruent(sym.expm(step), factor))
+        moved = sym.congruent(sym.expm(_quick(step)), factor)
+        means[:, active] = gs.stack(moved).reshape((6, -1))
 
         norm = gs.sqrt(sym.inner(gradient, gradient))
         error = norm * gs.minimum(steepest - 1, 1.0)
@@ -61,9 +72,9 @@ def descend(points: Array, weights: Array, tol: float) -> Array:
         if not len(kept):
             break
         if len(kept) < len(active):
-            points, weights = gs.take(points, kept, axis=2), gs.take(weights, kept, axis=1)
+            points, weights = _columns(points, kept), _columns(weights, kept)
         active, size, last_norm = active[kept], size[kept], norm[kept]
-        last = gs.take(gs.stack(shape), kept, axis=1)
+        last = _columns(gs.stack(shape), kept)
     else:
         message = f"{len(active)} mean(s) did not converge in {MAX_ITER} steps."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)

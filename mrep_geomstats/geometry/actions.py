@@ -4,16 +4,12 @@ import geomstats.backend as gs
 from geomstats.geometry.group_action import GroupAction
 from geomstats.geometry.manifold import Manifold
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array, as_array
 from mrep_geomstats.geometry.atoms import join_atoms, split_atoms
 
 
 def _rotate(rotation: Array, vector: Array) -> Array:
     return sum(rotation[..., axis] * vector[..., axis, None] for axis in range(3))
-
-
-def _as_array(value: Array) -> Array:
-    return gs.array(value) if isinstance(value, int | float | list | tuple) else value
 
 
 class SimilarityAction(GroupAction):
@@ -48,7 +44,7 @@ class SimilarityAction(GroupAction):
         orbit_point : array-like, shape=[..., *space.shape]
             Transformed points.
         """
-        scale, rotation, translation = map(_as_array, group_elem)
+        scale, rotation, translation = map(as_array, group_elem)
         if self.space.point_ndim == 2:
             scale = gs.expand_dims(scale, -1)
             rotation, translation = rotation[..., None, :, :], translation[..., None, :]
@@ -83,7 +79,7 @@ class AtomGroupAction(GroupAction):
         orbit_point : array-like, shape=[..., 10]
             Transformed atoms.
         """
-        translation, scale, rotation_0, rotation_1 = map(_as_array, group_elem)
+        translation, scale, rotation_0, rotation_1 = map(as_array, group_elem)
         hubs, radii, spokes = split_atoms(point)
         rotations = gs.stack(gs.broadcast_arrays(rotation_0, rotation_1), axis=-3)
         return join_atoms(hubs + translation, scale * radii, _rotate(rotations, spokes))
@@ -102,5 +98,5 @@ def reflect(atoms: Array) -> Array:
     mirrored : array-like, same shape
         Atoms with the first component of the hub and of each spoke negated.
     """
-    signs = [-1.0, 1.0, 1.0, 1.0, -1.0, 1.0, 1.0, -1.0, 1.0, 1.0]
+    atoms, signs = as_array(atoms), [-1.0, 1.0, 1.0, 1.0, -1.0, 1.0, 1.0, -1.0, 1.0, 1.0]
     return atoms * gs.array(signs[: atoms.shape[-1]])

@@ -6,9 +6,9 @@ import geomstats.backend as gs
 from geomstats.geometry.spd_matrices import SPDAffineMetric, SPDMatrices
 
 from mrep_geomstats.geometry import _symmetric as sym
+from mrep_geomstats.geometry._arrays import Array, as_array
 from mrep_geomstats.geometry._symmetric import Entries
 from mrep_geomstats.geometry._tensor_means import descend
-from mrep_geomstats.geometry._typing import Array
 from mrep_geomstats.geometry.tensor_scalars import finite_or_zero, is_positive_definite
 
 
@@ -208,7 +208,7 @@ class DiffusionTensorMetric(SPDAffineMetric):
         means : array-like, shape=[..., 3, 3]
             The mean of each set.
         """
-        points = points if gs.is_array(points) else gs.array(points)
+        points = as_array(points)
         if points.ndim < 3 or tuple(points.shape[-2:]) != (3, 3) or not points.shape[-3]:
             raise ValueError(f"Expected shape [..., n_samples, 3, 3], got {tuple(points.shape)}.")
         n_samples = points.shape[-3]

@@ -11,8 +11,14 @@ from geomstats.geometry.nfold_manifold import NFoldManifold
 from geomstats.geometry.positive_reals import PositiveReals
 from geomstats.geometry.product_manifold import ProductManifold
 
-from mrep_geomstats.geometry._typing import Array
-from mrep_geomstats.geometry.atoms import ATOM_SIZE, SPOKE_SIZE, join_atoms, split_atoms
+from mrep_geomstats.geometry._arrays import Array, as_array
+from mrep_geomstats.geometry.atoms import (
+    ATOM_SIZE,
+    SPOKE_SIZE,
+    check_atoms,
+    join_atoms,
+    split_atoms,
+)
 from mrep_geomstats.geometry.radius_scaled_metric import RadiusScaledMetric
 
 # Spokes that were stored in single precision are still unit vectors.
@@ -61,6 +67,7 @@ class MedialSpace:
         belongs : array-like, shape=[...]
             Whether the point is on the manifold.
         """
+        point = as_array(point)
         if tuple(point.shape[-self.point_ndim :]) != self.shape:
             return gs.zeros(point.shape[: -self.point_ndim], dtype=bool)
         _, radii, spokes = split_atoms(point)
@@ -167,6 +174,7 @@ class MedialSpace:
         tangent_vec : array-like, shape=[..., *shape]
             Projection of a vector that is uniform in a cube, its radius part scaled by r.
         """
+        base_point = as_array(base_point)
         size = tuple(base_point.shape)
         if n_samples > 1 and size == self.shape:
             size = (n_samples, *size)
@@ -346,49 +354,3 @@ def space_of(points: Array, mean_radii: Array | None = None) -> SkeletalModels:
         The space that they belong to.
     """
     return (SReps if points.shape[-1] == SPOKE_SIZE else MReps)(points.shape[-2], mean_radii)
-
-
-def check_atoms(points: Array, point_ndim: int, size: int = ATOM_SIZE) -> Array:
-    """Return atoms or m-reps in double precision, or say which one is not valid and why.
-
-    Parameters
-    ----------
-    points : array-like, shape=[..., 10] or [..., n_atoms, 10]
-        Atoms or m-reps. Spokes that rounding has left within 0.001 of unit length pass.
-    point_ndim : {1, 2}
-        1 for atoms and 2 for m-reps.
-    size : {10, 7}
-        Length of a row: 7 asks for the spokes of s-reps instead.
-
-    Returns
-    -------
-    points : array-like, same shape
-        The same points, with spokes of unit length.
-
-    Raises
-    ------
-    ValueError
-        Naming the first model and atom at fault, counted from 0.
-    """
-    points = points if gs.is_array(points) else gs.array(points)
-    if points.ndim < point_ndim or points.shape[-1] != size or 0 in points.shape:
-        expected = f"[..., n_atoms, {size}]" if point_ndim == 2 else f"[..., {size}]"
-        raise ValueError(f"Expected an array of shape {expected}, got {tuple(points.shape)}.")
-    points = points if points.dtype == gs.float64 else gs.cast(points, gs.float64)
-    hubs, radii, spokes = split_atoms(points)
-    lengths = gs.sqrt(gs.einsum("...i,...i->...", spokes, spokes))
-    errors = gs.abs(lengths - 1)
-    for holds, fault in (
-        (gs.abs(points) < float("inf"), "a value is NaN or infinite"),
-        (radii[..., None] > 0, "the radius is not positive"),
-        (errors < 1e-3, "a spoke direction is not a unit vector"),
-    ):
-        if not gs.all(holds):
-            first = int(gs.argmin(gs.flatten(gs.cast(holds, gs.int32)))) // holds.shape[-1]
-            model, atom = divmod(first, points.shape[-2]) if point_ndim == 2 else (None, first)
-            place = f"{'atom' if size == ATOM_SIZE else 'spoke'} {atom}"
-            place = place if model is None else f"model {model}, {place}"
-            raise ValueError(f"In {place}: {fault}.")
-    if gs.amax(errors) < 1e-14:
-        return points
-    return join_atoms(hubs, radii, spokes / lengths[..., None])

@@ -9,7 +9,7 @@ from geomstats.geometry.riemannian_metric import RiemannianMetric
 from geomstats.vectorization import get_batch_shape
 
 from mrep_geomstats.geometry import _sphere
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array, as_array
 from mrep_geomstats.geometry.atoms import split_atoms
 
 # Numbers, or pairs of spokes, that are handled at once: few enough to stay in the cache.
@@ -69,17 +69,18 @@ class RadiusScaledMetric(RiemannianMetric):
         Space to equip.
     """
 
-    def _check_shapes(self, *arrays: Array) -> None:
-        shape = self._space.shape
+    def _checked(self, *values: Array) -> list[Array]:
+        shape, arrays = self._space.shape, list(map(as_array, values))
         for array in arrays:
             if tuple(array.shape[-len(shape) :]) != shape:
                 raise ValueError(
                     f"Expected an array whose shape ends in {shape}, got {tuple(array.shape)}."
                 )
+        return arrays
 
-    def _blocks(self, *arrays: Array) -> list[list[Array]]:
+    def _blocks(self, *values: Array) -> list[list[Array]]:
         """Cut a large batch along its first axis. A small one gives no blocks."""
-        self._check_shapes(*arrays)
+        arrays = self._checked(*values)
         shape = max((array.shape for array in arrays), key=lambda shape: (len(shape), shape[0]))
         step = max(1, _BLOCK // max(1, math.prod(shape[1:])))
         if len(shape) <= self._space.point_ndim or shape[0] <= step:
@@ -95,11 +96,10 @@ class RadiusScaledMetric(RiemannianMetric):
         weights = self._space.mean_radii[..., None] ** 2
         return hub + weights * (radius / base_point[..., 3:4] ** 2 + spokes)
 
-    def _split(self, *arrays: Array) -> list[_Parts]:
+    def _split(self, *values: Array) -> list[_Parts]:
         """Split arrays into parts with equally many batch axes, so that they broadcast."""
-        shape = self._space.shape
+        shape, arrays = self._space.shape, self._checked(*values)
         ndim = max(array.ndim for array in arrays)
-        self._check_shapes(*arrays)
         parts = []
         for array in arrays:
             array = array[(None,) * (ndim - array.ndim)]
@@ -124,7 +124,7 @@ class RadiusScaledMetric(RiemannianMetric):
         matrix : array-like, shape=[..., 10 * n_atoms, 10 * n_atoms]
             Inner-product matrix.
         """
-        self._check_shapes(base_point)
+        (base_point,) = self._checked(base_point)
         diagonal = self._diagonal(base_point)
         batch_shape = get_batch_shape(self._space.point_ndim, base_point)
         diagonal = gs.reshape(diagonal, (*batch_shape, -1, 1))
@@ -145,8 +145,12 @@ class RadiusScaledMetric(RiemannianMetric):
         inner_product : array-like, shape=[...]
             Inner product, in squared units of length.
         """
-        self._check_shapes(tangent_vec_a, tangent_vec_b, base_point)
-        products = tangent_vec_a * tangent_vec_b * self._diagonal(base_point)
+        vec_a, vec_b, base_point = self._checked(tangent_vec_a, tangent_vec_b, base_point)
+        products, diagonal = vec_a * vec_b, self._diagonal(base_point)
+        if diagonal.ndim == self._space.point_ndim and products.dtype == diagonal.dtype:
+            rows = products.reshape((*products.shape[: -diagonal.ndim], math.prod(diagonal.shape)))
+            return rows @ diagonal.reshape(-1)
+        products = products * diagonal
         return products.sum(tuple(range(-self._space.point_ndim, 0)))
 
     def norm(self, vector: Array, base_point: Array) -> Array:
@@ -279,11 +283,11 @@ class RadiusScaledMetric(RiemannianMetric):
         dist : array-like, shape=[..., n_samples, n_samples]
             Symmetric matrix with a zero diagonal.
         """
+        (points,) = self._checked(points)
         batch_shape = get_batch_shape(self._space.point_ndim, points)
         n_samples = batch_shape[-1]
         if len(batch_shape) > 1:
             return gs.stack([self.dist_pairwise(group) for group in points])
-        self._check_shapes(points)
         radii = gs.reshape(self._space.mean_radii, (-1, 1))
         hubs, lengths, spokes = split_atoms(gs.reshape(points, (n_samples, -1, points.shape[-1])))
         flat = gs.concatenate([hubs, radii * gs.log(lengths[..., None])], axis=-1)
@@ -314,12 +318,11 @@ class RadiusScaledMetric(RiemannianMetric):
     ) -> Callable[[Array], Array]:
         """Make the path that `geodesic` returns. Time is the last batch axis of its points."""
         ndim = self._space.point_ndim
-        point = gs.expand_dims(initial_point, -ndim - 1)
-        velocity = gs.expand_dims(initial_tangent_vec, -ndim - 1)
+        start = self._checked(initial_point, initial_tangent_vec)
+        point, velocity = (gs.expand_dims(array, -ndim - 1) for array in start)
 
         def path(time: Array) -> Array:
-            time = time if hasattr(time, "shape") else gs.array(time)
-            return self.exp(gs.reshape(time, (-1,) + (1,) * ndim) * velocity, point)
+            return self.exp(gs.reshape(as_array(time), (-1,) + (1,) * ndim) * velocity, point)
 
         return path
 

@@ -6,7 +6,7 @@ from geomstats.geometry.manifold import register_quotient
 from geomstats.geometry.matrices import Matrices
 from geomstats.geometry.quotient_metric import QuotientMetric
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array, as_array
 from mrep_geomstats.geometry.atoms import join_atoms, split_atoms
 from mrep_geomstats.geometry.medial_spaces import MReps, SReps
 from mrep_geomstats.geometry.radius_scaled_metric import RadiusScaledMetric
@@ -65,7 +65,7 @@ class RigidMotionBundle(FiberBundle):
             The moved model.
         """
         space = self._total_space
-        point, base_point = gs.broadcast_arrays(point, base_point)
+        point, base_point = gs.broadcast_arrays(as_array(point), as_array(base_point))
         (hubs, radii, spokes), (base_hubs, _, base_spokes) = map(split_atoms, (point, base_point))
         rows, stretch = self._rows(_centred(hubs), spokes), 1.0
         for _ in range(_MAX_ITER):
@@ -99,7 +99,7 @@ class RigidMotionBundle(FiberBundle):
         vertical_vec : array-like, shape=[..., *space.shape]
             The part of the vector that changes no shape.
         """
-        tangent_vec, base_point = gs.broadcast_arrays(tangent_vec, base_point)
+        tangent_vec, base_point = gs.broadcast_arrays(as_array(tangent_vec), as_array(base_point))
         (moves, rates, turns), (hubs, _, spokes) = map(split_atoms, (tangent_vec, base_point))
         arms, velocities = self._rows(_centred(hubs), spokes), self._rows(moves, turns)
         moments = gs.einsum("...ki,...kj->...ij", arms, arms)

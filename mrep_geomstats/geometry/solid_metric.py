@@ -14,10 +14,10 @@ from scipy import sparse
 from scipy.sparse.linalg import SuperLU, spsolve_triangular
 from sklearn.exceptions import ConvergenceWarning
 
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.geometry._solids import geodesics
 from mrep_geomstats.geometry._solids.geodesics import Geodesic, NoValidPathError
 from mrep_geomstats.geometry._solids.lift import Lift, Lifted
-from mrep_geomstats.geometry._typing import Array
 
 __all__ = ["Geodesic", "NoValidPathError", "SolidMetric"]
 
@@ -33,12 +33,12 @@ class _CholeskyFrame:
 
     def coordinates(self, tangent_vecs: Array) -> Array:
         """Take tangent vectors [n, *shape] to their coordinates [n, dim]."""
-        flat = np.reshape(tangent_vecs, (len(tangent_vecs), -1))
+        flat = np.asarray(tangent_vecs).reshape(len(tangent_vecs), -1)
         return gs.array(flat[:, self._order.argsort()] @ self._factor.T)
 
     def vectors(self, coordinates: Array) -> Array:
         """Take coordinates [n, dim] to their tangent vectors [n, *shape]."""
-        solved = spsolve_triangular(self._factor, np.transpose(coordinates), lower=False)
+        solved = spsolve_triangular(self._factor, np.asarray(coordinates).T, lower=False)
         return gs.array(solved[self._order].T.reshape(-1, *self._shape))
 
 

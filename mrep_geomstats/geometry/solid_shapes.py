@@ -5,9 +5,9 @@ import numpy as np
 from geomstats.geometry.manifold import Manifold
 from numpy.typing import NDArray
 
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.geometry._solids.failures import Failure, find_failures, is_embedding
 from mrep_geomstats.geometry._solids.mesh import SolidMesh
-from mrep_geomstats.geometry._typing import Array
 from mrep_geomstats.geometry.solid_metric import SolidMetric
 
 

@@ -5,8 +5,8 @@ import math
 import geomstats.backend as gs
 
 from mrep_geomstats.geometry import _symmetric as sym
+from mrep_geomstats.geometry._arrays import Array, as_array
 from mrep_geomstats.geometry._symmetric import Entries
-from mrep_geomstats.geometry._typing import Array
 
 
 def finite_or_zero(tensors: Array) -> Array:
@@ -43,9 +43,7 @@ def is_positive_definite(tensors: Array, rtol: float = 1e-15) -> Array:
         least, greatest = _extremes(a)
         return least > rtol * greatest
 
-    return sym.blockwise(
-        test, finite_or_zero(tensors if gs.is_array(tensors) else gs.array(tensors))
-    )
+    return sym.blockwise(test, finite_or_zero(as_array(tensors)))
 
 
 def mean_diffusivity(tensors: Array) -> Array:

@@ -11,8 +11,7 @@ from mrep_geomstats.fitting import Template
 from mrep_geomstats.fitting.entries import nested, prefixed
 from mrep_geomstats.fitting.scene import SceneTemplate
 from mrep_geomstats.geometry import reflect
-from mrep_geomstats.geometry.atoms import SPOKE_SIZE
-from mrep_geomstats.geometry.medial_spaces import check_atoms
+from mrep_geomstats.geometry.atoms import SPOKE_SIZE, check_atoms
 from mrep_geomstats.io.archives import Arrays
 from mrep_geomstats.surface import Mesh
 from mrep_geomstats.surface.lattice import LatticeLike

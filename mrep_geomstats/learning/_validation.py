@@ -1,19 +1,14 @@
 """Checks on the input of the learners."""
 
-import math
-
 import geomstats.backend as gs
 import numpy as np
 from geomstats.geometry.manifold import Manifold
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import nnls
 
 from mrep_geomstats.geometry import MReps
-from mrep_geomstats.geometry._typing import Array
-from mrep_geomstats.geometry.medial_spaces import MedialSpace, check_atoms
-
-# Spokes that only just fit in a hemisphere have a mean that the least noise would move far.
-_WIDEST_CAP = math.radians(80)
+from mrep_geomstats.geometry._arrays import Array
+from mrep_geomstats.geometry.atoms import check_atoms
+from mrep_geomstats.geometry.medial_spaces import MedialSpace
 
 
 class SpreadError(ValueError):
@@ -79,36 +74,14 @@ def check_rows(X: Array, n_columns: int, what: str) -> tuple[Array, bool]:
 
 def check_weights(weights: Array | None, n_samples: int) -> Array:
     """Return weights that sum to 1, equal by default."""
-    weights = gs.ones(n_samples) if weights is None else gs.cast(gs.array(weights), gs.float64)
+    if weights is None:
+        return gs.ones(n_samples, dtype=gs.float64) / n_samples
+    weights = gs.cast(gs.array(weights), gs.float64)
     if tuple(weights.shape) != (n_samples,):
         raise ValueError(f"Expected {n_samples} weights, got shape {tuple(weights.shape)}.")
     if not (gs.all(weights >= 0) and 0 < gs.sum(weights) < float("inf")):
         raise ValueError("Weights must be finite, not negative, and not all zero.")
     return weights / gs.sum(weights)
-
-
-def check_spokes_are_localised(X: Array) -> NDArray:
-    """Check that corresponding spokes lie in an open hemisphere, so that their mean is unique.
-
-    They do if they are all within a right angle of their average direction. If not, the
-    smallest cap around them decides: the cosine of its radius is the distance from the
-    origin to their convex hull. Returns the spokes, shape [n_spokes, 3, n_samples].
-    """
-    spokes = np.ascontiguousarray(np.moveaxis(gs.to_numpy(X)[..., 4:], 0, -1))
-    per_atom, spokes = spokes.shape[-2] // 3, spokes.reshape(-1, 3, len(X))
-    cosines = (spokes.mean(axis=2)[:, None] @ spokes)[:, 0]
-    for row in np.flatnonzero(cosines.min(axis=1) <= 1e-9):
-        weights, _ = nnls(np.vstack([spokes[row], np.ones(len(X))]), [0, 0, 0, 1])
-        if np.linalg.norm(spokes[row] @ weights) / weights.sum() < math.cos(_WIDEST_CAP):
-            model, (atom, spoke) = cosines[row].argmin(), divmod(row, per_atom)
-            place = f"model {model}, atom {atom}" if X.ndim == 3 else f"atom {model}"
-            raise SpreadError(
-                f"In {place}: spoke {spoke} points away from its counterparts. They do not "
-                "lie well inside one hemisphere, so their mean is not unique. Check that the "
-                "models are aligned and that their atoms correspond.",
-                int(model),
-            )
-    return spokes
 
 
 def in_another_unit(sizes: ArrayLike, factor: float) -> NDArray:

@@ -12,13 +12,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from mrep_geomstats.geometry import SimilarityAction, _sphere, join_atoms, split_atoms
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.geometry.medial_spaces import SkeletalModels
-from mrep_geomstats.learning._validation import (
-    check_points,
-    check_spokes_are_localised,
-    space_for,
-)
+from mrep_geomstats.learning._medial_mean import check_spokes_are_localised
+from mrep_geomstats.learning._validation import check_points, space_for
 from mrep_geomstats.learning.procrustes import generalised_procrustes, nearest_rotation
 
 

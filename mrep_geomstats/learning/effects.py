@@ -5,7 +5,7 @@ from typing import NamedTuple
 import geomstats.backend as gs
 
 from mrep_geomstats.geometry import _sphere, split_atoms
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.learning.pga import PGA
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from mrep_geomstats.geometry import implied_boundary_points
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.learning._validation import check_points, space_for
 from mrep_geomstats.learning.permutation import Seed
 from mrep_geomstats.learning.pga import PGA

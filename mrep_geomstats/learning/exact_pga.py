@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.learning.pga import PGA, principal_axes
 from mrep_geomstats.learning.projection import Projector
 
@@ -74,8 +74,8 @@ class ExactPGA(PGA):
         H = Exp_\mu(span(v_1, \dots, v_{k-1}, v))
 
     Each mode is found by L-BFGS, with the gradient of the projections from the implicit function
-    theorem. It works under every backend. The cost grows with the number of modes, so ask for
-    those that you need. It has the parameters and attributes of :class:`PGA`, with
+    theorem. It needs no automatic differentiation. The cost grows with the number of modes, so ask
+    for those that you need. It has the parameters and attributes of :class:`PGA`, with
     `explained_variance_` the projected variance that each mode adds, and these as well.
 
     Attributes

@@ -8,7 +8,7 @@ from geomstats.geometry.manifold import Manifold
 from geomstats.geometry.quotient_metric import QuotientMetric
 from sklearn.base import BaseEstimator
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.learning._validation import check_points, check_weights, space_for
 
 

@@ -17,7 +17,7 @@ from geomstats.geometry.product_manifold import ProductRiemannianMetric
 from numpy.typing import NDArray
 
 from mrep_geomstats.geometry import RadiusScaledMetric
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 
 
 class Frame(Protocol):

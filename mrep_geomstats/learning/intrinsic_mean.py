@@ -6,23 +6,20 @@ from functools import cached_property
 from typing import Self
 
 import geomstats.backend as gs
-import numpy as np
 from geomstats.exceptions import AutodiffNotImplementedError
 from geomstats.geometry.hypersphere import HypersphereMetric
 from geomstats.geometry.manifold import Manifold
 from geomstats.learning.frechet_mean import CircleMean, FrechetMean
-from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 
-from mrep_geomstats.geometry import join_atoms, split_atoms
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry import RadiusScaledMetric
+from mrep_geomstats.geometry._arrays import Array
+from mrep_geomstats.learning._medial_mean import medial_mean
 from mrep_geomstats.learning._validation import (
     SpreadError,
     check_points,
-    check_spokes_are_localised,
     check_weights,
-    is_medial,
     space_for,
 )
 
@@ -48,42 +45,8 @@ def logs_of(space: Manifold, X: Array, base_point: Array) -> list[Array]:
     return [gs.reshape(batch, (-1, *space.shape)) for batch in logs]
 
 
-def approximate_medial_mean(X: Array, weights: Array) -> Array:
-    """Average atoms in closed form: exactly for hubs and radii, to third order for spokes."""
-    hubs, _, spokes = split_atoms(gs.einsum("n,n...->...", weights, X))
-    radii = gs.exp(gs.einsum("n,n...->...", weights, gs.log(X[..., 3])))
-    return join_atoms(hubs, radii, spokes / (spokes**2).sum(-1)[..., None] ** 0.5)
-
-
-def mean_directions(spokes: NDArray, weights: NDArray, start: NDArray) -> NDArray:
-    r"""Average each row of unit vectors [n_spokes, 3, n_samples] by Newton's method.
-
-    At an angle t from the mean, half the squared distance has the curvature 1 towards the
-    vector, and :math:`t \cot t` across.
-    """
-    mean, eye = start[:, :, None], np.eye(3)
-    for _ in range(8):
-        cos = (mean.mT @ spokes).clip(-1 + 1e-12, 1 - 1e-15)
-        squared_sin = (1 - cos) * (1 + cos)
-        stretch = np.arccos(cos) / np.sqrt(squared_sin)
-        across, plane = stretch * cos, eye - mean * mean.mT
-        extra = (1 - across) / squared_sin * weights
-        hessian = plane @ ((spokes * extra) @ spokes.mT) @ plane
-        hessian += np.maximum(across @ weights, 0.1)[..., None] * eye
-        step = np.linalg.solve(hessian, plane @ (spokes @ (stretch * weights).mT))
-        mean = (mean + step) / np.sqrt(1 + step.mT @ step)
-        if np.abs(step).max() < 1e-4:
-            break
-    return mean[:, :, 0]
-
-
 def _start(space: Manifold, X: Array, weights: Array) -> Array:
     """Find the best first estimate that the space allows."""
-    if is_medial(space):
-        spokes = check_spokes_are_localised(X)
-        hubs, radii, start = split_atoms(approximate_medial_mean(X, weights))
-        means = mean_directions(spokes, gs.to_numpy(weights), gs.to_numpy(start).reshape(-1, 3))
-        return join_atoms(hubs, radii, gs.from_numpy(means.reshape(start.shape)))
     if hasattr(space.metric, "weighted_mean"):
         return space.metric.weighted_mean(X, weights)
     if hasattr(space, "approximate_mean"):
@@ -108,12 +71,15 @@ class _Estimate:
     That metric remembers the logarithms and their norms, so that none is computed twice.
     """
 
-    def __init__(self, point: Array, space: Manifold, X: Array, weights: Array) -> None:
+    def __init__(
+        self, space: Manifold, X: Array, weights: Array, point: Array, known_logs: Array = None
+    ) -> None:
         self.point, self.space, self.X, self.weights = point, space, X, weights
         self.dim, self.exp = space.dim, space.metric.exp
-        logs, squared_norm = logs_of(space, X, point), space.metric.squared_norm
+        logs = logs_of(space, X, point) if known_logs is None else batches(space, known_logs)
+        squared_norm = space.metric.squared_norm
         squares = [gs.reshape(gs.real(squared_norm(batch, point)), (-1,)) for batch in logs]
-        self.logs = logs[0] if len(logs) == 1 else gs.concatenate(logs)
+        self.logs = gs.concatenate(logs) if known_logs is None else known_logs
         self.squares = gs.concatenate(squares)
         self.variance = _number(weights * self.squares)
 
@@ -237,7 +203,10 @@ class IntrinsicMean(BaseEstimator):
         if space.metric.signature[1]:
             raise ValueError("A mean needs distances, and so a positive definite metric.")
         accuracy = getattr(space.metric, "log_tolerance", 0.0)
-        best = _Estimate(_start(space, X, weights), space, X, weights)
+        if isinstance(space.metric, RadiusScaledMetric):
+            best = _Estimate(space, X, weights, *medial_mean(X, weights))
+        else:
+            best = _Estimate(space, X, weights, _start(space, X, weights))
         step, self.n_iter_ = 1.0, 0
         while not (converged := best.is_within(max(self.tol, accuracy))):
             if self.n_iter_ >= self.max_iter:
@@ -249,7 +218,7 @@ class IntrinsicMean(BaseEstimator):
                 )
                 break
             self.n_iter_ += 1
-            new = _Estimate(best.step(step), space, X, weights)
+            new = _Estimate(space, X, weights, best.step(step))
             # Near the end the variance is too flat to judge a step by, and the gradient does.
             if new.variance < best.variance or new.squared_pull < best.squared_pull:
                 step, best = _next_step_size(space, step, best, new), new

@@ -1,5 +1,6 @@
 """Principal geodesic analysis in the tangent space, Algorithms 2 and 5."""
 
+import contextlib
 import numbers
 from typing import Self
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.learning._validation import check_rows
 from mrep_geomstats.learning.tangent_coordinates import TangentCoordinates
 
@@ -35,6 +36,22 @@ def n_modes_for(share: float, variance_ratios: Array) -> int:
     return min(int(np.searchsorted(np.cumsum(variance_ratios), share)) + 1, len(variance_ratios))
 
 
+def _span_of(rows: NDArray) -> NDArray:
+    """Find n - 1 orthonormal rows that span n centred ones.
+
+    Two rounds of Cholesky's method are matrix products, and so far quicker than Householder's
+    reflections. Those are left for rows that are nearly dependent.
+    """
+    span = rows[1:]
+    with contextlib.suppress(np.linalg.LinAlgError):
+        for _ in range(2):
+            factor = np.linalg.cholesky(span @ span.T)
+            span = np.linalg.inv(factor) @ span
+        if np.abs(factor - np.eye(len(factor))).max() < 1e-9:
+            return span
+    return np.linalg.qr(rows[1:].T)[0].T
+
+
 def principal_axes(rows: NDArray) -> tuple[NDArray, NDArray]:
     """Decompose ``rows.T @ rows`` with geomstats' ``TangentPCA``, on a small equivalent matrix.
 
@@ -51,9 +68,9 @@ def principal_axes(rows: NDArray) -> tuple[NDArray, NDArray]:
         Orthonormal eigenvectors, of either sign.
     """
     (n, dim), span = rows.shape, None
-    if n < dim:  # work in the span of the rows
-        span, triangle = np.linalg.qr(rows.T)
-        rows = triangle.T
+    if n < dim:
+        span = _span_of(rows)
+        rows = rows @ span.T
     elif n > 2 * dim:  # fewer rows with the same covariance, and the mean of 0 that it expects
         triangle = np.linalg.qr(rows, mode="r") / np.sqrt(2)
         rows = np.vstack([triangle, -triangle])
@@ -61,7 +78,7 @@ def principal_axes(rows: NDArray) -> tuple[NDArray, NDArray]:
     with np.errstate(invalid="ignore"):  # equal points have no shares of variance
         pca = TangentPCA(Euclidean(k)).fit(gs.from_numpy(rows), base_point=gs.zeros(k))
     values, axes = gs.to_numpy(pca.singular_values_)[: n - 1], gs.to_numpy(pca.components_)[: n - 1]
-    return values**2, axes if span is None else axes @ span.T
+    return values**2, axes if span is None else axes @ span
 
 
 def signs_of(scores: NDArray) -> NDArray:

@@ -17,7 +17,7 @@ from geomstats.geometry.manifold import Manifold
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.learning._validation import check_points, space_for
 from mrep_geomstats.learning.frames import Frame, tangent_frame
 from mrep_geomstats.learning.intrinsic_mean import logs_of

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression
 from sklearn.utils.validation import check_is_fitted
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.learning._validation import check_points
 from mrep_geomstats.learning.intrinsic_mean import IntrinsicMean
 from mrep_geomstats.learning.permutation import (

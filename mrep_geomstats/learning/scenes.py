@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from mrep_geomstats.geometry import SimilarityAction
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.geometry.medial_spaces import SkeletalModels, space_of
 from mrep_geomstats.learning._validation import check_points
 from mrep_geomstats.learning.alignment import MRepAlignment

@@ -7,7 +7,7 @@ from geomstats.geometry.manifold import Manifold
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.learning._validation import check_points, check_rows
 from mrep_geomstats.learning.frames import tangent_frame
 from mrep_geomstats.learning.intrinsic_mean import IntrinsicMean, batches, logs_of

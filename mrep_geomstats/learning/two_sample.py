@@ -7,7 +7,7 @@ import numpy as np
 from geomstats.geometry.manifold import Manifold
 from numpy.typing import ArrayLike, NDArray
 
-from mrep_geomstats.geometry._typing import Array
+from mrep_geomstats.geometry._arrays import Array
 from mrep_geomstats.learning._validation import check_points
 from mrep_geomstats.learning.frames import Frame
 from mrep_geomstats.learning.permutation import PermutationResult, Seed, block_test

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from mrep_geomstats.geometry.medial_spaces import check_atoms
+from mrep_geomstats.geometry.atoms import check_atoms
 from mrep_geomstats.surface import subdivision
 from mrep_geomstats.surface.lattice import Lattice, LatticeLike, as_lattice
 from mrep_geomstats.surface.mesh import Mesh, unit

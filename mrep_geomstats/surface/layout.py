@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats.geometry.atoms import ATOM_SIZE, SPOKE_SIZE
-from mrep_geomstats.geometry.medial_spaces import check_atoms
+from mrep_geomstats.geometry.atoms import ATOM_SIZE, SPOKE_SIZE, check_atoms
 from mrep_geomstats.surface.blend import blend
 from mrep_geomstats.surface.boundary import surface_through
 from mrep_geomstats.surface.lattice import Lattice, LatticeLike, as_lattice

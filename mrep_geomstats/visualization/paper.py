@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from mrep_geomstats.geometry import MedialAtoms, implied_boundary_points
-from mrep_geomstats.geometry.medial_spaces import check_atoms
+from mrep_geomstats.geometry.atoms import check_atoms
 from mrep_geomstats.io import ShapeModel
 from mrep_geomstats.learning import IntrinsicMean
 from mrep_geomstats.learning.pga import n_modes_for

@@ -17,7 +17,7 @@ def test_boundary_points_are_equation_1():
 def test_frame_and_object_angle_come_back(seed, angle):
     frames = Rotation.random(4, random_state=seed).as_matrix()
     atoms = atoms_from_frame(np.ones(3), 2.0, frames, angle)
-    assert_allclose(np.sum(atoms[:, 4:7] * atoms[:, 7:], axis=1), np.cos(2 * angle), atol=1e-14)
+    assert_allclose((atoms[:, 4:7] * atoms[:, 7:]).sum(1), np.cos(2 * angle), atol=1e-14)
     _, _, found_frames, found_angles = frame_from_atoms(atoms)
     assert_allclose(found_frames, frames, atol=1e-12)
     assert_allclose(found_angles, angle)

@@ -1,4 +1,4 @@
-"""geomstats fixes its backend on import, so autograd gets a process of its own."""
+"""geomstats fixes its backend on import, so each other one gets a process of its own."""
 
 import os
 import subprocess
@@ -12,9 +12,6 @@ import pytest
 
 from mrep_geomstats.geometry import MReps, SimilarityAction, implied_boundary_points
 from tests import shapes
-
-AUTOGRAD = gs.__name__.endswith("autograd")
-needs_autograd = pytest.mark.skipif(not AUTOGRAD, reason="runs in the autograd process")
 
 
 def run_under(backend, *files):
@@ -30,18 +27,16 @@ def run_under(backend, *files):
 
 
 def test_geometry_and_learning_pass_under_autograd():
-    names = "actions atoms backends geomstats_cases medial_spaces radius_scaled_metric sreps"
-    files = [f"geometry/test_{name}.py" for name in names.split()]
-    assert "skipped" not in run_under("autograd", *files, "learning/test_pga.py")
+    assert "skipped" not in run_under("autograd", "geometry", "learning/test_pga.py")
 
 
 @pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
-def test_geomstats_cases_pass_under_pytorch():
-    assert "skipped" not in run_under("pytorch", "geometry/test_geomstats_cases.py")
+def test_the_geometry_tests_pass_under_pytorch():
+    assert "skipped" not in run_under("pytorch", "geometry")
 
 
-MODEL, OTHER = shapes.cohort(2, (2, 2), spread=0.4)
-SPACE = MReps.from_data([MODEL, OTHER])
+MODEL, OTHER = gs.array(shapes.cohort(2, (2, 2), spread=0.4))
+SPACE = MReps.from_data(gs.stack([MODEL, OTHER]))
 METRIC = SPACE.metric
 VECTOR = METRIC.log(OTHER, MODEL)
 FUNCTIONS = {
@@ -60,7 +55,7 @@ FUNCTIONS = {
 }
 
 
-@needs_autograd
+@pytest.mark.skipif(not gs.has_autodiff(), reason="needs a backend that differentiates")
 @pytest.mark.parametrize("point", [MODEL, OTHER], ids=["at_zero_distance", "apart"])
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_gradients_match_central_differences(name, point):
@@ -70,5 +65,4 @@ def test_gradients_match_central_differences(name, point):
     _, gradient = gs.autodiff.value_and_grad(scalar, point_ndims=2)(point)
     direction = SPACE.to_tangent(np.random.default_rng(0).normal(size=point.shape), point)
     slope = (scalar(point + 1e-7 * direction) - scalar(point - 1e-7 * direction)) / 2e-7
-    assert np.isfinite(gradient).all()
-    assert np.sum(gradient * direction) == pytest.approx(slope, abs=1e-5)
+    assert float(gs.sum(gradient * direction)) == pytest.approx(float(slope), abs=1e-5)

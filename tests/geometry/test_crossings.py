@@ -1,6 +1,7 @@
 import igl.predicates
 import numpy as np
 import pytest
+import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -12,11 +13,10 @@ from mrep_geomstats.geometry.crossings import (
     winding_number,
 )
 from mrep_geomstats.geometry.solid_shapes import SolidShapes
-from mrep_geomstats.surface import implied_surface
-from tests import shapes, solids
+from tests import solids
 
 SEEDS = st.integers(0, 2**32 - 1)
-SURFACE = implied_surface(shapes.slab(2, 3), (2, 3), 2)
+SURFACE = trimesh.creation.icosphere(2).apply_scale([15, 6, 3])
 
 
 def as_set(pairs):

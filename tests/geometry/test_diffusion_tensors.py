@@ -1,5 +1,3 @@
-import pickle
-
 import geomstats.backend as gs
 import numpy as np
 import pytest
@@ -9,18 +7,16 @@ from hypothesis import strategies as st
 from pyriemann.geometry.distance import distance_riemann
 from pyriemann.geometry.mean import mean_riemann
 from pyriemann.geometry.tangentspace import exp_map_riemann, log_map_riemann
-from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 
 from mrep_geomstats import geometry as dt
 from mrep_geomstats.geometry import _tensor_means
-from mrep_geomstats.learning import PGA, IntrinsicMean
-from mrep_geomstats.learning.gaussian import TangentGaussian
-from mrep_geomstats.learning.two_sample import two_sample_test
-from tests.bundles import random_tensors
+from mrep_geomstats.learning import IntrinsicMean
+from tests.bundles import random_frame, random_tensors
+from tests.geometry.peers import on_numpy
 
 SPACE = dt.DiffusionTensors()
-METRIC, STOCK = SPACE.metric, SPDMatrices(3).metric
+METRIC, STOCK = on_numpy(SPACE.metric), on_numpy(SPDMatrices(3).metric)
 SPECTRA = {
     "distinct": None,
     "prolate": [1.7, 0.3, 0.3],
@@ -44,7 +40,7 @@ def test_the_metric_and_the_mean_agree_with_pyriemann(spectrum, base):
     assert distance_riemann(METRIC.exp(logs, base), ends).max() < 1e-10
     peer = mean_riemann(X, tol=1e-13, maxiter=500)
     assert distance_riemann(METRIC.weighted_mean(X), peer) < 1e-10
-    assert distance_riemann(IntrinsicMean(SPACE).fit(X).estimate_, peer) < 1e-10
+    assert distance_riemann(gs.to_numpy(IntrinsicMean(SPACE).fit(X).estimate_), peer) < 1e-10
 
 
 @given(seeds, st.integers(-17, 0), st.integers(-17, 0), st.integers(-12, 12))
@@ -59,14 +55,10 @@ def test_the_logarithm_is_exact_for_any_gaps_and_unit(seed, first, second, unit)
 
 
 @given(seeds)
-def test_distances_and_pga_variances_survive_any_change_of_frame(seed):
-    X, rng = random_tensors(12, seed=seed), np.random.default_rng(seed)
-    frame = 1e3 * random_tensors(1, seed=seed + 1)[0] @ np.linalg.qr(rng.normal(size=(3, 3)))[0]
-    frame *= 10.0 ** rng.integers(-4, 5)
-    moved = frame @ X @ frame.T
-    assert METRIC.dist_pairwise(moved) == pytest.approx(STOCK.dist(X[:, None], X), abs=1e-9)
-    before, after = (PGA(SPACE).fit(Y).explained_variance_ for Y in (X, moved))
-    assert after == pytest.approx(before, rel=1e-9)
+def test_distances_survive_any_change_of_frame(seed):
+    X, frame = random_tensors(12, seed=seed), random_frame(seed)
+    expected = STOCK.dist(X[:, None], X)
+    assert METRIC.dist_pairwise(frame @ X @ frame.T) == pytest.approx(expected, abs=1e-9)
 
 
 @given(seeds, st.floats(0, 2.5))
@@ -92,26 +84,6 @@ def test_batches_larger_than_a_block_broadcast_like_small_ones():
     assert METRIC.dist(X, Y)[2] == pytest.approx(distance_riemann(X, Y[2, 0]), abs=1e-12)
     assert METRIC.log(X[:0], X[0]).shape == (0, 3, 3)
     assert METRIC.inner_product(X, Y, X[0]) == pytest.approx(STOCK.inner_product(X, Y, X[0]))
-
-
-def test_generated_tensors_stay_positive_definite_where_linear_ones_do_not():
-    X, steps = random_tensors(200, 0.8), 3 * np.r_[np.eye(6), -np.eye(6)]
-    pga, pca = PGA(SPACE).fit(X), PCA(6).fit(X.reshape(-1, 9))
-    curved = pga.inverse_transform(steps * np.sqrt(pga.explained_variance_))
-    linear = pca.inverse_transform(steps * np.sqrt(pca.explained_variance_)).reshape(-1, 3, 3)
-    assert np.linalg.eigvalsh(curved).min() > 0
-    assert (np.linalg.eigvalsh(linear)[:, 0] < 0).sum() >= 6
-
-
-def test_the_learners_give_what_they_give_on_the_stock_space():
-    X, Y = random_tensors(15), 1.5 * random_tensors(15, seed=1)
-
-    def results(space):
-        test = two_sample_test(space, X, Y, n_resamples=199, rng=0)
-        distances = TangentGaussian(space).fit(X).mahalanobis(Y)
-        return np.r_[PGA(space).fit(X).explained_variance_, distances, test.statistic, test.pvalue]
-
-    assert results(pickle.loads(pickle.dumps(SPACE))) == pytest.approx(results(SPDMatrices(3)))
 
 
 @pytest.mark.parametrize("spectrum", SPECTRA)
@@ -151,18 +123,19 @@ def test_a_mean_that_does_not_converge_warns(monkeypatch):
         METRIC.weighted_mean(random_tensors(5))
 
 
-@pytest.mark.skipif(not gs.has_autodiff(), reason="runs in the autograd process")
+@pytest.mark.skipif(not gs.has_autodiff(), reason="needs a backend that differentiates")
 @pytest.mark.parametrize("spectrum", ["distinct", "prolate", "oblate", "isotropic"])
 @pytest.mark.parametrize("name", ["log", "exp", "squared_dist"])
-def test_gradients_match_central_differences_under_autograd(name, spectrum):
+def test_gradients_match_central_differences(name, spectrum):
     point = random_tensors(1, eigenvalues=SPECTRA[spectrum] or [1, 2, 3])[0]
     direction = 1e3 * random_tensors(1, seed=1)[0]
 
-    def scalar(x, metric=METRIC):
+    def scalar(x, metric=SPACE.metric):
         return gs.sum(gs.sin(getattr(metric, name)(x, 2 * gs.eye(3))))
 
-    _, gradient = gs.autodiff.value_and_grad(scalar, point_ndims=2)(point)
-    slope = (
-        scalar(point + 1e-6 * direction, STOCK) - scalar(point - 1e-6 * direction, STOCK)
-    ) / 2e-6
-    assert np.sum(gradient * direction) == pytest.approx(slope, rel=1e-5)
+    _, gradient = gs.autodiff.value_and_grad(scalar, point_ndims=2)(gs.array(point))
+    ahead, behind = (
+        scalar(gs.array(point + h * direction), SPDMatrices(3).metric) for h in (1e-6, -1e-6)
+    )
+    slope = float(ahead - behind) / 2e-6
+    assert np.sum(gs.to_numpy(gradient) * direction) == pytest.approx(slope, rel=1e-5)

@@ -1,4 +1,4 @@
-"""geomstats' own test cases. `test_backends.py` runs them again under autograd."""
+"""geomstats' own test cases. `test_backends.py` runs them again under the other backends."""
 
 import geomstats.backend as gs
 import pytest

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 from mrep_geomstats.geometry import MedialAtoms, MReps
 from tests import shapes
+from tests.geometry.peers import on_numpy
 
 
 def test_atoms_are_a_geomstats_product():
@@ -19,7 +20,7 @@ def test_atoms_are_a_geomstats_product():
 
 def test_unit_mean_radius_gives_the_stock_product_metric():
     a, b = shapes.cohort(2, spread=0.4)
-    ours, stock = MedialAtoms().metric, ProductManifold(MedialAtoms().factors).metric
+    ours, stock = MedialAtoms().metric, on_numpy(ProductManifold(MedialAtoms().factors).metric)
     assert_allclose(ours.log(b, a), stock.log(b, a), atol=1e-10)
     assert_allclose(ours.dist(a, b), stock.dist(a, b))
 

@@ -21,7 +21,8 @@ def draw(n_models, spread=0.4, seed=0, unit=1.0):
 @given(seeds, spreads, units)
 def test_distance_is_equation_15(seed, spread, unit):
     space, (a, b) = draw(2, spread, seed, unit)
-    assert_allclose(space.metric.squared_dist(a, b), reference.squared_dist(a, b, space.mean_radii))
+    expected = reference.squared_dist(a, b, np.asarray(space.mean_radii))
+    assert_allclose(space.metric.squared_dist(a, b), expected)
 
 
 @given(seeds, spreads, units)

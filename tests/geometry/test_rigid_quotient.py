@@ -7,25 +7,26 @@ from scipy.optimize import minimize
 
 from mrep_geomstats.geometry import MReps
 from tests import reference, shapes
+from tests.geometry.peers import on_numpy
 
 MODELS = shapes.cohort(4, (2, 3), spread=0.4)
 SPACE = MReps.from_data(MODELS).equip_with_group_action("rigid_motions")
-QUOTIENT = SPACE.equip_with_quotient()
+METRIC = on_numpy(SPACE.equip_with_quotient().metric)
 
 
 def test_the_distance_is_the_least_over_rigid_motions():
     def cost(motion):
         moved = reference.move(np.r_[0, motion], MODELS[0])
-        return reference.squared_dist(moved, MODELS[1], SPACE.mean_radii)
+        return reference.squared_dist(moved, MODELS[1], np.asarray(SPACE.mean_radii))
 
     least = minimize(cost, np.zeros(6)).fun
-    assert QUOTIENT.metric.squared_dist(*MODELS[:2]) == pytest.approx(least, rel=1e-8)
+    assert METRIC.squared_dist(*MODELS[:2]) == pytest.approx(least, rel=1e-8)
     assert least < cost(np.zeros(6))
 
 
 @given(st.integers(0, 1000))
 def test_distances_ignore_rigid_motions_and_exp_undoes_log(seed):
-    metric, moved = QUOTIENT.metric, shapes.scatter(MODELS, seed, scale=0)
+    metric, moved = METRIC, shapes.scatter(MODELS, seed, scale=0)
     assert_allclose(metric.dist(moved[1:], moved[0]), metric.dist(MODELS[1:], MODELS[0]))
     logs = metric.log(moved[1:], moved[0])
     assert_allclose(metric.norm(logs, moved[0]), metric.dist(moved[1:], moved[0]))

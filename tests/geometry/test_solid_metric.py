@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,14 +7,14 @@ from sklearn.exceptions import ConvergenceWarning
 from mrep_geomstats.geometry._solids import geodesics, motion, starts
 from mrep_geomstats.geometry.solid_metric import NoValidPathError
 from mrep_geomstats.geometry.solid_shapes import SolidShapes
-from mrep_geomstats.learning import PGA
 from tests import solids
+from tests.geometry.peers import on_numpy
 
 TIMES = np.linspace(0, 1, 200)
 BAR, CELLS = solids.block([6, 0.8], (10, 1))
 ARC = solids.rolled(BAR, 120)
 SPACE = SolidShapes(BAR, CELLS)
-METRIC = SPACE.metric
+METRIC = on_numpy(SPACE.metric)
 
 
 def test_a_closed_surface_has_geodesics_too():
@@ -40,7 +38,8 @@ def test_the_inner_product_is_the_formula():
             length * np.sqrt(3 * holds.mean(axis=1) / 3) * stretches,
         ]
 
-    metric = SolidShapes(BAR, CELLS).equip_with_metric(volume_weight=2, stretch_weight=3).metric
+    space = SolidShapes(BAR, CELLS).equip_with_metric(volume_weight=2, stretch_weight=3)
+    metric = on_numpy(space.metric)
     vectors = np.random.default_rng(0).normal(size=(2, *BAR.shape))
     a, b = ((lift(ARC + 1e-6 * v) - lift(ARC - 1e-6 * v)) / 2e-6 for v in vectors)
     assert metric.inner_product(*vectors, ARC) == pytest.approx(a @ b, rel=1e-6)
@@ -73,7 +72,8 @@ def test_contact_and_flatness_are_infinitely_far(dim):
         lambda gap: np.r_[cube, cube + aside + (1 + gap) * axis],
         lambda gap: np.r_[cube * (1 - axis + gap * axis), cube + 2],
     ):
-        rates = [gap * space.metric.norm(shape(1) - shape(0), shape(gap)) for gap in (1e-6, 1e-9)]
+        norm = on_numpy(space.metric).norm
+        rates = [gap * norm(shape(1) - shape(0), shape(gap)) for gap in (1e-6, 1e-9)]
         assert rates[0] == pytest.approx(rates[1], rel=1e-2)
         assert rates[1] > 0.1
 
@@ -136,17 +136,8 @@ def test_parts_that_collide_can_slide_past():
     lift = space.metric._lift
     path = starts.sliding(lift, start, end)
     assert motion.is_valid(lift.contacts, motion.control_points(path(np.linspace(0, 1, 65))))
-    assert all(solids.is_valid(space, x) for x in space.metric.geodesic(start, end)(TIMES))
-
-
-def test_the_mean_and_the_mode_of_points_on_a_geodesic_lie_on_it():
-    path = METRIC.connect(BAR, ARC)
-    X = path([0, 0.3, 0.9])
-    pga = pickle.loads(pickle.dumps(PGA(SPACE).fit(X)))
-    assert pga.base_point_ == pytest.approx(path(0.4)[0], abs=0.02)
-    assert pga.explained_variance_[0] == pytest.approx(0.14 * path.length**2, rel=0.01)
-    assert METRIC.norm(pga.components_, pga.base_point_) == pytest.approx(1)
-    assert pga.inverse_transform(pga.transform(X)) == pytest.approx(X, abs=1e-3)
+    shapes = on_numpy(space.metric).geodesic(start, end)(TIMES)
+    assert all(solids.is_valid(space, shape) for shape in shapes)
 
 
 @pytest.mark.parametrize(
