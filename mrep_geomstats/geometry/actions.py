@@ -57,7 +57,9 @@ class SimilarityAction(GroupAction):
 
 
 class AtomGroupAction(GroupAction):
-    r"""Transitive action of :math:`R^3 \times R^+ \times SO(3) \times SO(3)`, section II-C.
+    r"""Transitive action of the symmetry group of an atom, section II-C.
+
+    The group is :math:`R^3 \times R^+ \times SO(3) \times SO(3)`.
 
     .. math:: (v, s, R_0, R_1) \cdot (x, r, n_0, n_1) = (x + v, s r, R_0 n_0, R_1 n_1)
 
@@ -86,7 +88,7 @@ class AtomGroupAction(GroupAction):
 
 
 def reflect(atoms: Array) -> Array:
-    """Mirror atoms in the plane x = 0, which swaps left and right in RAS coordinates.
+    """Mirror atoms in the plane x = 0, which in RAS swaps left and right.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""The parts of a medial atom ``(x, y, z, r, n0, n1)``, and its other descriptions.
+"""The parts of a medial atom ``(x, y, z, r, n0, n1)``.
 
 A spoke of an s-rep, ``(x, y, z, r, n)``, is treated as an atom with a single spoke.
 
@@ -118,7 +118,9 @@ def atoms_from_frame(hubs: Array, radii: Array, frame: Array, object_angle: Arra
 
 
 def frame_from_atoms(atoms: Array) -> tuple[Array, Array, Array, Array]:
-    r"""Describe atoms by a frame and an object angle, undoing :func:`atoms_from_frame`.
+    r"""Describe atoms by a frame and an object angle.
+
+    This undoes :func:`atoms_from_frame`.
 
     .. math:: b \propto n_0 + n_1, \quad n \propto n_0 - n_1, \quad
         \tan\theta = |n_0 - n_1| / |n_0 + n_1|
@@ -159,7 +161,7 @@ def frame_from_atoms(atoms: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def check_atoms(points: Array, point_ndim: int, size: int = ATOM_SIZE) -> Array:
-    """Return atoms or m-reps in double precision, or say which one is not valid and why.
+    """Return atoms or m-reps in double precision, or say which one is not valid.
 
     Parameters
     ----------

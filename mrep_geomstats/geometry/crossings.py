@@ -17,12 +17,12 @@ def dot(a: NDArray, b: NDArray) -> NDArray:
 
 
 def cross(a: NDArray, b: NDArray) -> NDArray:
-    """Compute the cross product of vectors whose components lie along the first axis."""
+    """Compute cross products of vectors whose components come first."""
     return np.array([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))])
 
 
 def gather(vertices: NDArray, simplices: NDArray) -> NDArray:
-    """Return the corners of simplices [n, k] with components first, shape [dim, k, n]."""
+    """Return the corners of simplices [n, k], shape [dim, k, n]."""
     return vertices.T.take(simplices.T, axis=1)
 
 
@@ -77,7 +77,10 @@ def overlapping_boxes(low: NDArray, high: NDArray) -> NDArray:
 
 
 def face_normals(corners: NDArray) -> NDArray:
-    """Return normals of faces [dim, dim, ...], as long as a segment or twice a triangle's area."""
+    """Return the normals of faces [dim, dim, ...].
+
+    Each is as long as its segment, or as twice its triangle's area.
+    """
     edges = corners[:, 1:] - corners[:, :1]
     if len(corners) == 2:
         return np.array([edges[1, 0], -edges[0, 0]])
@@ -130,7 +133,7 @@ def _flat_stars(corners: NDArray, faces: NDArray, n_vertices: int) -> NDArray:
 
 
 def crossing_pairs(vertices: NDArray, faces: NDArray) -> NDArray:
-    """Find the faces that meet anywhere but in the vertices and edges that they share.
+    """Find the faces that meet anywhere but in their shared vertices and edges.
 
     Two faces are apart only if a separating axis shows it, so touching counts as crossing.
 

@@ -13,12 +13,13 @@ from mrep_geomstats.geometry.tensor_scalars import finite_or_zero, is_positive_d
 
 
 class DiffusionTensors(SPDMatrices):
-    """Symmetric positive definite 3 x 3 matrices, with a metric that is fast on large batches.
+    """Symmetric positive definite 3 x 3 matrices, with a fast metric.
 
     Parameters
     ----------
     equip : bool
         Whether to equip the space with :class:`DiffusionTensorMetric`.
+        Optional, default: True.
 
     Examples
     --------
@@ -31,11 +32,18 @@ class DiffusionTensors(SPDMatrices):
         super().__init__(3, equip=equip)
 
     def __repr__(self) -> str:
+        """Name the space."""
         return "DiffusionTensors()"
 
     @staticmethod
     def default_metric() -> type:
-        """Return the class of the metric."""
+        """Return the class of the metric.
+
+        Returns
+        -------
+        metric : type
+            Its class.
+        """
         return DiffusionTensorMetric
 
     def belongs(self, point: Array, atol: float = gs.atol) -> Array:
@@ -47,6 +55,7 @@ class DiffusionTensors(SPDMatrices):
             Matrices.
         atol : float
             Largest asymmetry, as a fraction of the trace, so that the unit does not matter.
+            Optional, default: gs.atol.
 
         Returns
         -------
@@ -75,6 +84,14 @@ class DiffusionTensorMetric(SPDAffineMetric):
 
     No eigenvector is computed, so repeated eigenvalues are no special case, for values or for
     gradients. A point that is not positive definite raises a ValueError. Below, :math:`P = L L^T`.
+
+    Parameters
+    ----------
+    space : DiffusionTensors
+        Space to equip.
+    signature : tuple of int
+        Signature of the metric. None means that it is positive definite.
+        Optional, default: None.
     """
 
     def inner_product(self, tangent_vec_a: Array, tangent_vec_b: Array, base_point: Array) -> Array:
@@ -173,7 +190,10 @@ class DiffusionTensorMetric(SPDAffineMetric):
         ----------
         points : array-like, shape=[n_samples, 3, 3]
             Tensors.
-        n_jobs, **joblib_kwargs
+        n_jobs : int
+            Ignored.
+            Optional, default: 1.
+        **joblib_kwargs : dict
             Ignored.
 
         Returns
@@ -200,8 +220,10 @@ class DiffusionTensorMetric(SPDAffineMetric):
             Sets of tensors. One of weight zero is ignored, whatever it holds.
         weights : array-like, shape=[..., n_samples]
             Weights, equal by default. The leading axes are broadcast with those of `points`.
+            Optional, default: None.
         tol : float
             Geodesic distance allowed from the exact mean, where rounding permits.
+            Optional, default: 1e-12.
 
         Returns
         -------

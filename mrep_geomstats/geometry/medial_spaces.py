@@ -49,7 +49,13 @@ class MedialSpace:
 
     @staticmethod
     def default_metric() -> type[RadiusScaledMetric]:
-        """Return the metric that the space is equipped with by default."""
+        """Return the metric that the space is equipped with by default.
+
+        Returns
+        -------
+        metric : type
+            Its class.
+        """
         return RadiusScaledMetric
 
     def belongs(self, point: Array, atol: float = ATOL) -> Array:
@@ -61,6 +67,7 @@ class MedialSpace:
             Point to check. Any other shape gives False.
         atol : float
             Tolerance on the length of the spokes.
+            Optional, default: 1e-6.
 
         Returns
         -------
@@ -86,6 +93,7 @@ class MedialSpace:
             Point of the space.
         atol : float
             Tolerance on the scalar products.
+            Optional, default: 1e-6.
 
         Returns
         -------
@@ -96,7 +104,9 @@ class MedialSpace:
         return self._all_atoms(gs.all(gs.abs(along) <= atol, axis=-1))
 
     def to_tangent(self, vector: Array, base_point: Array) -> Array:
-        r"""Project a vector on the tangent space: :math:`v - \langle v, n \rangle n` on spokes.
+        r"""Project a vector on the tangent space.
+
+        On each spoke it becomes :math:`v - \langle v, n \rangle n`.
 
         Parameters
         ----------
@@ -139,14 +149,18 @@ class MedialSpace:
         return join_atoms(hubs, gs.where(radii > 0, radii, gs.atol), spokes / lengths)
 
     def random_point(self, n_samples: int = 1, bound: float = 1.0) -> Array:
-        """Draw independent atoms: uniform hubs and spokes, radii within 1.5 times the mean.
+        """Draw independent atoms.
+
+        Hubs and spokes are uniform, and radii within 1.5 times the mean.
 
         Parameters
         ----------
         n_samples : int
             Number of points.
+            Optional, default: 1.
         bound : float
             Half the side of the cube that holds the hubs.
+            Optional, default: 1.0.
 
         Returns
         -------
@@ -168,6 +182,7 @@ class MedialSpace:
             Point of the space.
         n_samples : int
             Number of vectors at a single base point. A batch gets one for each point.
+            Optional, default: 1.
 
         Returns
         -------
@@ -185,7 +200,9 @@ class MedialSpace:
 
 
 class MedialAtoms(MedialSpace, ProductManifold):
-    r"""The space of medial atoms, :math:`M(1) = R^3 \times R^+ \times S^2 \times S^2`.
+    r"""The space of medial atoms.
+
+    .. math:: M(1) = R^3 \times R^+ \times S^2 \times S^2
 
     A point is ``(x, y, z, r, n0, n1)``, of shape ``(10,)``: the centre and radius of a
     sphere inscribed in an object, and the directions in which it touches the boundary.
@@ -195,8 +212,10 @@ class MedialAtoms(MedialSpace, ProductManifold):
     mean_radius : float
         Length that makes widening and bending commensurate with translation.
         Without it the metric uses 1, and this package's learners take it from their data.
+        Optional, default: None.
     equip : bool
         Whether to equip the space with :class:`RadiusScaledMetric`.
+        Optional, default: True.
 
     Examples
     --------
@@ -213,6 +232,7 @@ class MedialAtoms(MedialSpace, ProductManifold):
         self._set_mean_radii(mean_radius)
 
     def __repr__(self) -> str:
+        """Name the space."""
         return f"MedialAtoms(mean_radius={self.mean_radius:g})"
 
     @property
@@ -239,7 +259,7 @@ class MedialAtoms(MedialSpace, ProductManifold):
 
 
 class SkeletalModels(MedialSpace, NFoldManifold):
-    """What m-reps and s-reps share: a model is `n_atoms` rows, each an atom or a spoke."""
+    """What m-reps and s-reps share: a model is rows of atoms or of spokes."""
 
     def __init__(self, atom: Manifold, n_atoms: int, mean_radii: Array | None, equip: bool) -> None:
         if not isinstance(n_atoms, numbers.Integral) or n_atoms < 1:
@@ -250,11 +270,24 @@ class SkeletalModels(MedialSpace, NFoldManifold):
         self._set_mean_radii(mean_radii)
 
     def __repr__(self) -> str:
+        """Name the space."""
         radii = ", mean_radii=..." if self.has_mean_radii else ""
         return f"{type(self).__name__}({self.n_atoms}{radii})"
 
     def new(self, equip: bool = True) -> Self:
-        """Build another space of the same size and with the same mean radii."""
+        """Build another space of the same size and with the same mean radii.
+
+        Parameters
+        ----------
+        equip : bool
+            Whether to equip it with :class:`RadiusScaledMetric`.
+            Optional, default: True.
+
+        Returns
+        -------
+        space : MReps or SReps
+            The new space.
+        """
         radii = self.mean_radii if self.has_mean_radii else None
         return type(self)(self.n_atoms, radii, equip=equip)  # type: ignore[call-arg, arg-type]
 
@@ -293,8 +326,10 @@ class MReps(SkeletalModels):
         Mean radius of each atom over a cohort. Without them the metric uses 1, and this
         package's learners take them from their data. Stock learners and bare distances
         cannot do that, so build the space with :meth:`from_data`.
+        Optional, default: None.
     equip : bool
         Whether to equip the space with :class:`RadiusScaledMetric`.
+        Optional, default: True.
 
     Examples
     --------
@@ -322,8 +357,10 @@ class SReps(SkeletalModels):
         Number of spokes in a model.
     mean_radii : array-like, shape=[n_spokes]
         Mean length of each spoke over a cohort; see :class:`MReps`.
+        Optional, default: None.
     equip : bool
         Whether to equip the space with :class:`RadiusScaledMetric`.
+        Optional, default: True.
 
     Examples
     --------

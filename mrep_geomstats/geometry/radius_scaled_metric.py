@@ -67,6 +67,9 @@ class RadiusScaledMetric(RiemannianMetric):
     ----------
     space : MedialAtoms, MReps or SReps
         Space to equip.
+    signature : tuple of int
+        Signature of the metric. None means that it is positive definite.
+        Optional, default: None.
     """
 
     def _checked(self, *values: Array) -> list[Array]:
@@ -154,7 +157,7 @@ class RadiusScaledMetric(RiemannianMetric):
         return products.sum(tuple(range(-self._space.point_ndim, 0)))
 
     def norm(self, vector: Array, base_point: Array) -> Array:
-        """Compute the norm of a tangent vector. Its gradient at zero is taken to be zero.
+        """Compute the norm of a tangent vector, with a gradient of zero at zero.
 
         Parameters
         ----------
@@ -275,8 +278,11 @@ class RadiusScaledMetric(RiemannianMetric):
         ----------
         points : array-like, shape=[..., n_samples, *shape]
             Points of the space.
-        n_jobs, **joblib_kwargs
-            Part of geomstats' signature. They are not used: the work is vectorised.
+        n_jobs : int
+            Ignored: the work is vectorised.
+            Optional, default: 1.
+        **joblib_kwargs : dict
+            Ignored.
 
         Returns
         -------
@@ -346,8 +352,10 @@ class RadiusScaledMetric(RiemannianMetric):
             Start of the geodesic.
         direction : array-like, shape=[..., *shape]
             Initial velocity of the geodesic. Give this or `end_point`.
+            Optional, default: None.
         end_point : array-like, shape=[..., *shape]
             End of the geodesic.
+            Optional, default: None.
 
         Returns
         -------
@@ -370,6 +378,7 @@ class RadiusScaledMetric(RiemannianMetric):
         ----------
         base_point : array-like, shape=[..., *shape]
             Point of the space. Only its batch shape matters.
+            Optional, default: None.
 
         Returns
         -------
@@ -380,7 +389,19 @@ class RadiusScaledMetric(RiemannianMetric):
         return gs.pi * gs.amin(self._space.mean_radii) * gs.ones(batch_shape)
 
     def christoffels(self, base_point: Array | None = None) -> Array:
-        """Refuse: symbols derived from the ambient matrix would miss the spheres' curvature."""
+        """Refuse, since the ambient matrix would miss the spheres' curvature.
+
+        Parameters
+        ----------
+        base_point : array-like, shape=[..., *shape]
+            Point of the space.
+            Optional, default: None.
+
+        Raises
+        ------
+        NotImplementedError
+            Always.
+        """
         raise NotImplementedError(
             "Medial atoms have extrinsic coordinates, without Christoffel symbols. "
             "`curvature` and `sectional_curvature` are available."
@@ -389,7 +410,9 @@ class RadiusScaledMetric(RiemannianMetric):
     def curvature(
         self, tangent_vec_a: Array, tangent_vec_b: Array, tangent_vec_c: Array, base_point: Array
     ) -> Array:
-        r"""Compute :math:`R(a, b) c`: :math:`\langle b, c \rangle a - \langle a, c \rangle b`.
+        r"""Compute the curvature tensor.
+
+        .. math:: R(a, b) c = \langle b, c \rangle a - \langle a, c \rangle b
 
         That formula holds on each spoke; positions and radii are flat.
 

@@ -28,6 +28,9 @@ class RigidMotionBundle(FiberBundle):
     ----------
     total_space : MReps or SReps
         Space of the models.
+    aligner : AlignerAlgorithm
+        Unused: :meth:`align` has its own method.
+        Optional, default: None.
 
     Examples
     --------

@@ -43,7 +43,7 @@ class _CholeskyFrame:
 
 
 class SolidMetric(RiemannianMetric):
-    r"""The flat metric, pulled back through a map that is infinite at every invalid shape.
+    r"""The flat metric, pulled back by a map that is infinite at invalid shapes.
 
     .. math::
         ds^2 = \sum_i m_i |dx_i|^2
@@ -67,14 +67,18 @@ class SolidMetric(RiemannianMetric):
         Space to equip.
     volume_weight, stretch_weight, repulsion_weight : float
         The weights :math:`w_v, w_s, w_r`, all positive.
+        Optional, default: 1.0.
     reach : float
         Distance within which the boundary repels itself, as a share of L. In 3-D it is at
         most twice the mean length of the edges of the boundary.
+        Optional, default: 0.15.
     n_steps : int
         Steps of a geodesic, from 2 to 1,024. They are halved, up to three times, if a path
         needs that to be valid or to keep its speed, and at least twice if it nears contact.
+        Optional, default: 16.
     speed_tolerance : float
         Largest relative error of the speed. A ``ConvergenceWarning`` says if it is missed.
+        Optional, default: 0.02.
 
     Attributes
     ----------
@@ -136,7 +140,7 @@ class SolidMetric(RiemannianMetric):
         return geodesic
 
     def connect(self, initial_point: Array, end_point: Array) -> Geodesic:
-        """Find the geodesic between two shapes: its frames, velocities and length at once.
+        """Find the geodesic between two shapes, with its velocities and length.
 
         Parameters
         ----------
@@ -261,7 +265,18 @@ class SolidMetric(RiemannianMetric):
         return self._each(lambda x, y: self.connect(x, y).length, point_a, point_b)
 
     def squared_dist(self, point_a: Array, point_b: Array) -> Array:
-        """Compute the square of :meth:`dist`, which has the same parameters."""
+        """Compute the square of :meth:`dist`.
+
+        Parameters
+        ----------
+        point_a, point_b : array-like, shape=[..., n_vertices, 2 or 3]
+            Valid shapes.
+
+        Returns
+        -------
+        squared_dist : array-like, shape=[...]
+            Squared distance.
+        """
         return self.dist(point_a, point_b) ** 2
 
     def _extended(self, geodesic: Geodesic) -> Callable[[NDArray], NDArray]:
@@ -292,8 +307,10 @@ class SolidMetric(RiemannianMetric):
             Valid shape at time 0.
         end_point : array-like, shape=[..., n_vertices, 2 or 3]
             Valid shape at time 1.
+            Optional, default: None.
         initial_tangent_vec : array-like, shape=[..., n_vertices, 2 or 3]
             Velocity at time 0, in place of the end point.
+            Optional, default: None.
 
         Returns
         -------

@@ -12,7 +12,7 @@ from mrep_geomstats.geometry.solid_metric import SolidMetric
 
 
 class SolidShapes(Manifold):
-    """The embeddings of a fixed solid: the places of its vertices at which it is whole.
+    """The places of a fixed mesh's vertices at which its solid is whole.
 
     A point is an array of vertices. The space is an open subset of all such arrays, and in
     :class:`SolidMetric` its edge is infinitely far away.
@@ -27,6 +27,7 @@ class SolidShapes(Manifold):
         space must form a closed surface, which stands for the solid inside it.
     equip : bool
         Whether to equip the space with :class:`SolidMetric`.
+        Optional, default: True.
 
     Examples
     --------
@@ -47,6 +48,7 @@ class SolidShapes(Manifold):
             self.equip_with_metric()
 
     def __repr__(self) -> str:
+        """Name the space."""
         return f"SolidShapes({self.shape[0]} vertices, {len(self.simplices)} simplices)"
 
     @property
@@ -66,11 +68,17 @@ class SolidShapes(Manifold):
 
     @staticmethod
     def default_metric() -> type[SolidMetric]:
-        """Return the metric that the space is equipped with by default."""
+        """Return the metric that the space is equipped with by default.
+
+        Returns
+        -------
+        metric : type
+            Its class.
+        """
         return SolidMetric
 
     def belongs(self, point: Array, atol: float = gs.atol) -> Array:
-        """Check that a shape is finite and has none of the failures of :meth:`find_failures`.
+        """Check that a shape is finite, and passes :meth:`find_failures`.
 
         Parameters
         ----------
@@ -78,6 +86,7 @@ class SolidShapes(Manifold):
             Point to check. Any other shape gives False.
         atol : float
             Unused: the space is open, and a tolerance would depend on the unit of length.
+            Optional, default: gs.atol.
 
         Returns
         -------
@@ -102,7 +111,7 @@ class SolidShapes(Manifold):
         return point
 
     def find_failures(self, point: Array) -> list[Failure]:
-        """Say which of the three failures a shape has, and where. A valid shape has none.
+        """Say which of the three failures a shape has, if any, and where.
 
         ``"local singularity"``
             A cell is flat or inside out.
@@ -126,7 +135,7 @@ class SolidShapes(Manifold):
         return find_failures(self.mesh, self._one_shape(point, "The shape"))
 
     def check_point(self, point: Array, name: str = "The shape") -> NDArray:
-        """Return a valid shape as an array, or raise a ValueError that says how it fails.
+        """Return a valid shape as an array, or say how it fails in a ValueError.
 
         Parameters
         ----------
@@ -134,6 +143,7 @@ class SolidShapes(Manifold):
             Point to check.
         name : str
             What the message calls it.
+            Optional, default: "The shape".
 
         Returns
         -------
@@ -159,8 +169,10 @@ class SolidShapes(Manifold):
             Velocity of each vertex.
         base_point : array-like, shape=[..., n_vertices, 2 or 3]
             Point of the space.
+            Optional, default: None.
         atol : float
             Unused.
+            Optional, default: gs.atol.
 
         Returns
         -------
@@ -179,6 +191,7 @@ class SolidShapes(Manifold):
             Velocity of each vertex.
         base_point : array-like, shape=[..., n_vertices, 2 or 3]
             Point of the space.
+            Optional, default: None.
 
         Returns
         -------
@@ -195,14 +208,16 @@ class SolidShapes(Manifold):
         return mesh.size / 10 * np.sin(phases)
 
     def random_point(self, n_samples: int = 1, bound: float = 1.0) -> Array:
-        """Draw smooth deformations of the reference shape, each halved until it is valid.
+        """Draw smooth deformations of the reference shape, halved until valid.
 
         Parameters
         ----------
         n_samples : int
             Number of points.
+            Optional, default: 1.
         bound : float
             Largest change of a coordinate, in tenths of the reference shape's size.
+            Optional, default: 1.0.
 
         Returns
         -------
@@ -228,6 +243,7 @@ class SolidShapes(Manifold):
             Point of the space.
         n_samples : int
             Number of vectors at a single base point. A batch gets one for each point.
+            Optional, default: 1.
 
         Returns
         -------
@@ -240,7 +256,7 @@ class SolidShapes(Manifold):
         return gs.array(np.reshape(fields, points.shape))
 
     def approximate_mean(self, X: Array, weights: Array) -> Array:
-        """Return a start for the mean: the average shape if it is valid, or else the nearest one.
+        """Return the average shape if it is valid, or else the point nearest to it.
 
         Parameters
         ----------

@@ -32,6 +32,7 @@ def is_positive_definite(tensors: Array, rtol: float = 1e-15) -> Array:
         Symmetric matrices.
     rtol : float
         An eigenvalue that is at most this fraction of the greatest counts as zero.
+        Optional, default: 1e-15.
 
     Returns
     -------

@@ -1,4 +1,4 @@
-"""Estimators for m-reps and, wherever the method allows, for any geomstats space."""
+"""Estimators for m-reps and, where the method allows, any geomstats space."""
 
 from mrep_geomstats.learning._validation import SpreadError
 from mrep_geomstats.learning.alignment import MRepAlignment

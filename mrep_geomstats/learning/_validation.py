@@ -12,7 +12,16 @@ from mrep_geomstats.geometry.medial_spaces import MedialSpace
 
 
 class SpreadError(ValueError):
-    """Corresponding spokes are too spread to have a unique mean. `index` is the worst point."""
+    """Corresponding spokes are too spread to have a unique mean.
+
+    Parameters
+    ----------
+    message : str
+        What is wrong.
+    index : int
+        Position of the worst point.
+        Optional, default: 0.
+    """
 
     def __init__(self, message: str, index: int = 0) -> None:
         super().__init__(message)

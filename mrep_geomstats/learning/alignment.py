@@ -145,10 +145,13 @@ class MRepAlignment(TransformerMixin, BaseEstimator):
         Space of the models. If it has no mean radii, those of the aligned models are used.
     scaling : bool
         Whether to remove size. If False, the models are only turned and shifted.
+        Optional, default: True.
     tol : float
         Change of any rotation or log scale below which the iteration stops.
+        Optional, default: 1e-11.
     max_iter : int
         Most iterations. A ``ConvergenceWarning`` says when they were not enough.
+        Optional, default: 500.
 
     Attributes
     ----------
@@ -191,6 +194,7 @@ class MRepAlignment(TransformerMixin, BaseEstimator):
             Models in correspondence, or a single model.
         y : None
             Ignored.
+            Optional, default: None.
 
         Returns
         -------
@@ -209,6 +213,7 @@ class MRepAlignment(TransformerMixin, BaseEstimator):
             Models in correspondence, or a single model.
         y : None
             Ignored.
+            Optional, default: None.
 
         Returns
         -------

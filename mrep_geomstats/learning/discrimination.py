@@ -23,7 +23,7 @@ MIN_CLASS_SIZE = 4
 
 
 def make_classifier(space: Manifold, alignment: BaseEstimator | str = "auto") -> Pipeline:
-    """Build a pipeline from points to one of two classes: alignment, PGA, linear discriminant.
+    """Build a classifier of two classes: alignment, PGA, linear discriminant.
 
     The discriminant takes both classes to be equally likely. It shrinks its covariance by a tenth
     towards a sphere: more would let the large modes drown a difference in the small ones.
@@ -34,6 +34,7 @@ def make_classifier(space: Manifold, alignment: BaseEstimator | str = "auto") ->
         Space equipped with a metric.
     alignment : transformer, "auto" or "passthrough"
         By default :class:`MRepAlignment` on medial models, and nothing on other spaces.
+        Optional, default: "auto".
 
     Returns
     -------
@@ -88,7 +89,7 @@ def discriminate(
     n_folds: int = 5,
     rng: Seed = None,
 ) -> Discrimination:
-    """Cross-validate :func:`make_classifier`, with the alignment and PGA inside the folds.
+    """Cross-validate :func:`make_classifier`, with all its steps in the folds.
 
     Parameters
     ----------
@@ -100,12 +101,16 @@ def discriminate(
         Two labels, each on at least four points. They are taken in sorted order.
     subjects : array-like, shape=[n_samples]
         Points of one subject stay in one fold.
+        Optional, default: None.
     alignment : transformer or str
         See :func:`make_classifier`.
+        Optional, default: "auto".
     n_folds : int
         Number of folds, or the size of the smaller class if that is less.
+        Optional, default: 5.
     rng : numpy.random.Generator or int
         Source of randomness for the folds, or its seed.
+        Optional, default: None.
 
     Returns
     -------

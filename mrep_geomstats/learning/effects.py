@@ -28,7 +28,7 @@ class AtomChanges(NamedTuple):
 
 
 def atom_changes(before: Array, after: Array) -> AtomChanges:
-    """Measure the change from one model to another, such as the `means` of a two-sample test.
+    """Measure how each atom changes from one model to another.
 
     Parameters
     ----------

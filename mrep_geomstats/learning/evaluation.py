@@ -1,4 +1,4 @@
-"""Compactness, generalisation and specificity of a PGA, and of linear PCA beside it."""
+"""Compactness, generalisation and specificity of PGA and of linear PCA."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,7 +20,9 @@ Landmarks = Callable[[Array], Array]
 
 
 class Curves(NamedTuple):
-    """The quality of a model against its number of modes. All have the shape [n_modes].
+    """The quality of a model against its number of modes.
+
+    All have the shape [n_modes].
 
     Attributes
     ----------
@@ -82,15 +84,20 @@ def model_curves(
         At least three points. M-reps should be aligned first.
     max_modes : int
         Most modes to try.
+        Optional, default: 30.
     landmarks : callable
         Takes points to landmarks [n_samples, ..., 3]. Errors are then root mean square distances
         between landmarks, which different spaces can share. By default they are geodesic.
+        Optional, default: None.
     n_folds : int
         Runs of consecutive points that are left out in turn. At n_samples, one point each.
+        Optional, default: 10.
     n_draws : int
         Number of normal draws for the specificity.
+        Optional, default: 200.
     rng : numpy.random.Generator or int
         Source of randomness, or its seed.
+        Optional, default: None.
 
     Returns
     -------
@@ -135,7 +142,9 @@ def compare_with_linear(
     rng: Seed = None,
     **options: int,
 ) -> dict[str, Curves]:
-    """Measure PGA and linear PCA of the boundary points, on the same folds and by the same ruler.
+    """Measure PGA beside linear PCA of the boundary points.
+
+    Both have the same folds and the same ruler.
 
     Parameters
     ----------
@@ -145,7 +154,11 @@ def compare_with_linear(
         Aligned models.
     landmarks : callable
         Takes models to their boundary points. By default, the tips of the spokes.
-    rng, **options
+        Optional, default: :func:`implied_boundary_points`.
+    rng : numpy.random.Generator or int
+        Source of randomness, or its seed.
+        Optional, default: None.
+    **options : dict
         See :func:`model_curves`.
 
     Returns

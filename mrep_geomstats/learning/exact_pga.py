@@ -1,4 +1,4 @@
-"""Principal geodesic analysis without the tangent approximation, equations (10) and (11)."""
+"""Principal geodesic analysis as equations (10) and (11) define it."""
 
 import warnings
 
@@ -68,15 +68,26 @@ def _next_axis(projector: Projector, axes: NDArray, tangent_axes: NDArray) -> ND
 
 
 class ExactPGA(PGA):
-    r"""Nested geodesic submanifolds that maximise the variance of the true projections.
+    r"""Nested geodesic submanifolds that keep the most of the projected variance.
 
     .. math:: v_k = \arg\max_{|v| = 1} \sum_i |Log_\mu(\pi_H(x_i))|^2, \qquad
         H = Exp_\mu(span(v_1, \dots, v_{k-1}, v))
 
     Each mode is found by L-BFGS, with the gradient of the projections from the implicit function
     theorem. It needs no automatic differentiation. The cost grows with the number of modes, so ask
-    for those that you need. It has the parameters and attributes of :class:`PGA`, with
+    for those that you need. It has the attributes of :class:`PGA`, with
     `explained_variance_` the projected variance that each mode adds, and these as well.
+
+    Parameters
+    ----------
+    space : Manifold
+        Space equipped with a metric.
+    n_components : int or float
+        Number of modes or, between 0 and 1, the share of the variance that they must hold.
+        Optional, default: None.
+    ddof : int
+        0 divides by N, and 1 by N - 1.
+        Optional, default: 0.
 
     Attributes
     ----------

@@ -53,8 +53,10 @@ class ExtrinsicMean(BaseEstimator):
             Points, or a single point.
         y : None
             Ignored.
+            Optional, default: None.
         weights : array-like, shape=[n_samples]
             Weight of each point. Equal by default.
+            Optional, default: None.
 
         Returns
         -------

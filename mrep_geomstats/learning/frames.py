@@ -154,7 +154,7 @@ def _generic_frame(space: Manifold, base_point: Array) -> Frame:
 
 
 def tangent_frame(space: Manifold, base_point: Array) -> Frame:
-    """Build an orthonormal frame. A metric with a ``tangent_frame`` method gives its own.
+    """Build an orthonormal frame, or take the metric's own ``tangent_frame``.
 
     Parameters
     ----------

@@ -15,7 +15,7 @@ from mrep_geomstats.learning.pga import PGA
 
 
 def oracle_shrinkage(variances: NDArray, n_samples: int, dim: int) -> float:
-    """Compute the oracle approximating shrinkage, as scikit-learn's ``OAS``, from eigenvalues."""
+    """Compute scikit-learn's oracle approximating shrinkage, from eigenvalues."""
     squares, total = np.sum(variances**2), np.sum(variances) ** 2
     anisotropy = (n_samples + 1) * (squares - total / dim)
     return float((squares + total) / max(anisotropy, squares + total))
@@ -36,8 +36,10 @@ class TangentGaussian(DensityMixin, BaseEstimator):
         Space equipped with a metric.
     shrinkage : float or "auto"
         The weight :math:`\rho`, from 0 to 1. By default the oracle approximating one.
+        Optional, default: "auto".
     ddof : int
         0 divides S by N, as the paper does; 1 by N - 1, as the slides do.
+        Optional, default: 0.
 
     Attributes
     ----------
@@ -79,6 +81,7 @@ class TangentGaussian(DensityMixin, BaseEstimator):
             At least two points that differ. M-reps should be aligned first.
         y : None
             Ignored.
+            Optional, default: None.
 
         Returns
         -------
@@ -119,7 +122,9 @@ class TangentGaussian(DensityMixin, BaseEstimator):
         return rest * rows + (rows @ self._axes.T * (self.variances_**power - rest)) @ self._axes
 
     def mahalanobis(self, X: Array) -> Array:
-        r"""Compute :math:`\sqrt{Log_\mu(x)^T C^{-1} Log_\mu(x)}`. scikit-learn's is its square.
+        r"""Compute the Mahalanobis distance. scikit-learn's is its square.
+
+        .. math:: \sqrt{Log_\mu(x)^T C^{-1} Log_\mu(x)}
 
         Parameters
         ----------
@@ -153,11 +158,25 @@ class TangentGaussian(DensityMixin, BaseEstimator):
         return -(distances**2 + float(np.log(2 * np.pi * variances).sum())) / 2
 
     def score(self, X: Array, y: None = None) -> float:
-        """Compute the mean of :meth:`score_samples`, for scikit-learn's model selection."""
+        """Compute the mean of :meth:`score_samples`, for scikit-learn's model selection.
+
+        Parameters
+        ----------
+        X : array-like, shape=[n_samples, *space.shape]
+            Points.
+        y : None
+            Ignored.
+            Optional, default: None.
+
+        Returns
+        -------
+        score : float
+            Mean log density.
+        """
         return float(gs.mean(self.score_samples(X)))
 
     def outlier_pvalues(self, X: Array) -> Array:
-        """Rank new points among `outlier_scores_`, without assuming that the data are normal.
+        """Rank new points among `outlier_scores_`, without assuming normal data.
 
         Parameters
         ----------
@@ -181,8 +200,10 @@ class TangentGaussian(DensityMixin, BaseEstimator):
         ----------
         n_samples : int
             Number of points.
+            Optional, default: 1.
         rng : numpy.random.Generator or int
             Source of randomness, or its seed.
+            Optional, default: None.
 
         Returns
         -------

@@ -141,8 +141,10 @@ class IntrinsicMean(BaseEstimator):
     tol : float
         Largest norm of the mean logarithm, as a fraction of the data's standard deviation.
         A metric whose logarithm is numerical sets a floor to it with ``log_tolerance``.
+        Optional, default: 1e-11.
     max_iter : int
         Most gradient steps. A ``ConvergenceWarning`` says when they were not enough.
+        Optional, default: 256.
 
     Attributes
     ----------
@@ -177,8 +179,10 @@ class IntrinsicMean(BaseEstimator):
             Points, or a single point.
         y : None
             Ignored.
+            Optional, default: None.
         weights : array-like, shape=[n_samples]
             Weight of each point. Equal by default.
+            Optional, default: None.
 
         Returns
         -------

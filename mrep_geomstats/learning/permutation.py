@@ -211,12 +211,16 @@ def association_test(
         Such as age, or 0 and 1 for two groups.
     parts : mapping of str to slice or mask
         Which of the k columns are tested together. By default all of them.
+        Optional, default: None.
     covariates : array-like, shape=[n, q] or [n]
         Numbers whose linear effect is allowed for.
+        Optional, default: None.
     n_resamples : int
         Number of permutations.
+        Optional, default: 9999.
     rng : numpy.random.Generator or int
         Source of randomness, or its seed.
+        Optional, default: None.
 
     Returns
     -------
@@ -249,11 +253,20 @@ def block_test(
         Measurements. The last one or two axes may be left out.
     paired : bool
         Whether the rows of X and Y belong together. Only the two of a pair are then exchanged.
+        Optional, default: False.
     covariates : array-like, shape=[n_X + n_Y, q]
         Numbers whose linear effect is allowed for, the rows of X first. What is the same within
         every pair drops out of a paired test.
-    parts, n_resamples, rng
-        See :func:`association_test`.
+        Optional, default: None.
+    parts : mapping of str to slice or mask
+        Which of the k columns are tested together. By default all of them.
+        Optional, default: None.
+    n_resamples : int
+        Number of permutations.
+        Optional, default: 9999.
+    rng : numpy.random.Generator or int
+        Source of randomness, or its seed.
+        Optional, default: None.
 
     Returns
     -------

@@ -53,7 +53,7 @@ def _span_of(rows: NDArray) -> NDArray:
 
 
 def principal_axes(rows: NDArray) -> tuple[NDArray, NDArray]:
-    """Decompose ``rows.T @ rows`` with geomstats' ``TangentPCA``, on a small equivalent matrix.
+    """Decompose ``rows.T @ rows``, by ``TangentPCA`` of a smaller matrix.
 
     Parameters
     ----------
@@ -104,8 +104,10 @@ class PGA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     n_components : int or float
         Number of modes to keep or, between 0 and 1, the share of the variance that they must
         hold. By default all ``min(n_samples - 1, dim)`` are kept.
+        Optional, default: None.
     ddof : int
         0 divides by N, as the paper does; 1 by N - 1, as Fletcher's 2005 slides do.
+        Optional, default: 0.
 
     Attributes
     ----------
@@ -153,6 +155,7 @@ class PGA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             At least two points. M-reps should be aligned first.
         y : None
             Ignored.
+            Optional, default: None.
 
         Returns
         -------
@@ -163,7 +166,7 @@ class PGA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Array, y: None = None) -> Array:
-        """Fit, and return the scores of the points without taking their logarithms again.
+        """Fit, and return the scores without taking the logarithms again.
 
         Parameters
         ----------
@@ -171,6 +174,7 @@ class PGA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             At least two points.
         y : None
             Ignored.
+            Optional, default: None.
 
         Returns
         -------
@@ -214,7 +218,9 @@ class PGA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         )
 
     def transform(self, X: Array) -> Array:
-        r"""Compute the scores :math:`\alpha_k = \langle v_k, Log_\mu(x) \rangle`, equation (9).
+        r"""Compute the scores, equation (9).
+
+        .. math:: \alpha_k = \langle v_k, Log_\mu(x) \rangle
 
         Parameters
         ----------

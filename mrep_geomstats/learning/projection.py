@@ -76,7 +76,7 @@ class Projector:
         return gradient.T
 
     def gradient(self, places: NDArray, axes: NDArray | None = None) -> NDArray:
-        """Compute the gradient of each g_i at its own place [n, dim], or along axes [k, dim]."""
+        """Compute each g_i's gradient at its place [n, dim], or along axes [k, dim]."""
         if self.analytic:
             gradient = self._analytic_gradient(places)
             return gradient if axes is None else gradient @ axes.T
@@ -128,7 +128,7 @@ class Projector:
         return found
 
     def variance_and_gradient(self, axes: NDArray) -> tuple[float, NDArray]:
-        r"""Compute the mean of :math:`|a_i|^2`, and its gradient with respect to the last axis.
+        r"""Compute the mean of :math:`|a_i|^2`, and its gradient in the last axis.
 
         The a_i keep :math:`V \nabla g_i = 0` as the axes V move. So, with H the Hessian of g and
         :math:`V H V^T b = a`, the gradient is the mean of :math:`-2 (b_k \nabla g + a_k H V^T b)`.
@@ -145,7 +145,9 @@ class Projector:
 def project(
     space: Manifold, X: Array, base_point: Array, tangent_vecs: Array, exact: bool = True
 ) -> Array:
-    r"""Project points on the geodesic submanifold :math:`H = Exp_p(span(v_1, \dots, v_k))`.
+    r"""Project points on a geodesic submanifold.
+
+    The submanifold is :math:`H = Exp_p(span(v_1, \dots, v_k))`.
 
     .. math:: \pi_H(x) = \arg\min_{y \in H} d(x, y)^2
         \approx Exp_p\left(\sum_j \langle v_j, Log_p(x) \rangle v_j\right)
@@ -165,6 +167,7 @@ def project(
         Independent tangent vectors at p, or a single one. They need not be orthonormal.
     exact : bool
         If False, use equation (9).
+        Optional, default: True.
 
     Returns
     -------

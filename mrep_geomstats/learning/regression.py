@@ -25,7 +25,9 @@ from mrep_geomstats.learning.two_sample import site_blocks
 
 
 class TangentRegression(RegressorMixin, BaseEstimator):
-    r"""Least squares in the tangent space at the mean: each covariate moves it along a geodesic.
+    r"""Least squares in the tangent space at the mean.
+
+    Each covariate moves the mean along a geodesic.
 
     .. math:: y \approx Exp_\mu\left(\sum_j (x_j - \bar x_j)\, \beta_j\right)
 
@@ -101,7 +103,20 @@ class TangentRegression(RegressorMixin, BaseEstimator):
         return self._chart.inverse_transform(self._linear.predict(covariates / self._units))
 
     def score(self, X: ArrayLike, y: Array) -> float:
-        """Compute 1 less the mean squared geodesic error over the variance (8) of the points y."""
+        """Compute 1 less the mean squared geodesic error over the variance (8).
+
+        Parameters
+        ----------
+        X : array-like, shape=[n_samples, n_covariates] or [n_samples]
+            Covariates.
+        y : array-like, shape=[n_samples, *space.shape]
+            The points that were observed.
+
+        Returns
+        -------
+        score : float
+            At most 1.
+        """
         errors = self.space_.metric.squared_dist(self.predict(X), check_points(self.space_, y)[0])
         return 1 - float(gs.mean(errors)) / IntrinsicMean(self.space_).fit(y).variance_
 
@@ -125,8 +140,15 @@ def regression_test(
         Independent points. M-reps should be aligned first.
     predictor : array-like, shape=[n_samples]
         Such as age.
-    covariates, n_resamples, rng
-        See :func:`~mrep_geomstats.learning.association_test`.
+    covariates : array-like, shape=[n_samples, q] or [n_samples]
+        Numbers whose linear effect is allowed for.
+        Optional, default: None.
+    n_resamples : int
+        Number of permutations.
+        Optional, default: 9999.
+    rng : numpy.random.Generator or int
+        Source of randomness, or its seed.
+        Optional, default: None.
 
     Returns
     -------

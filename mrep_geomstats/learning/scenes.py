@@ -1,4 +1,4 @@
-"""The variation of a scene, split into each object's pose and each object's shape."""
+"""The variation of a scene, split into its objects' poses and shapes."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -32,6 +32,7 @@ class PoseShapePGA(BaseEstimator):
         The atoms of each object, by name, such as ``layout.object_rows()``.
     scaling : bool
         Whether an object's size belongs to its pose. If False, it belongs to its shape.
+        Optional, default: True.
 
     Attributes
     ----------
@@ -68,6 +69,7 @@ class PoseShapePGA(BaseEstimator):
             At least two scenes, each aligned as a whole.
         y : None
             Ignored.
+            Optional, default: None.
 
         Returns
         -------

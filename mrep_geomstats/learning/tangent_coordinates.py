@@ -62,6 +62,7 @@ class TangentCoordinates(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             Points.
         y : None
             Ignored.
+            Optional, default: None.
 
         Returns
         -------
@@ -72,7 +73,7 @@ class TangentCoordinates(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self
 
     def fit_transform(self, X: Array, y: None = None) -> Array:
-        """Fit, and return the coordinates of the points without taking their logarithms again.
+        """Fit, and return the coordinates without taking the logarithms again.
 
         Parameters
         ----------
@@ -80,6 +81,7 @@ class TangentCoordinates(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             Points, or a single point.
         y : None
             Ignored.
+            Optional, default: None.
 
         Returns
         -------
@@ -126,7 +128,7 @@ class TangentCoordinates(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return coordinates[0] if single else coordinates
 
     def tangent_vectors(self, X: Array) -> Array:
-        r"""Compute the tangent vectors :math:`\sum_k u_k e_k` that have given coordinates.
+        r"""Compute the tangent vectors :math:`\sum_k u_k e_k` of coordinates u.
 
         Parameters
         ----------
@@ -144,7 +146,7 @@ class TangentCoordinates(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return vectors[0] if single else vectors
 
     def inverse_transform(self, X: Array) -> Array:
-        r"""Compute the points :math:`Exp_\mu(\sum_k u_k e_k)` that have given coordinates.
+        r"""Compute the points :math:`Exp_\mu(\sum_k u_k e_k)` of coordinates u.
 
         Parameters
         ----------

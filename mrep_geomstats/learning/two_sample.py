@@ -15,7 +15,9 @@ from mrep_geomstats.learning.tangent_coordinates import TangentCoordinates
 
 
 class SiteLayout:
-    """Arranges the coordinates of a frame by site and by part. Small sites are filled with zeros.
+    """The coordinates of a frame, arranged by site and by part.
+
+    Small sites are filled with zeros.
 
     Parameters
     ----------
@@ -43,7 +45,7 @@ class SiteLayout:
             self.width = self.parts[name].stop
 
     def blocks(self, coordinates: NDArray) -> NDArray:
-        """Arrange coordinates [n, dim] as [n, n_sites, k], less those that are only rounding."""
+        """Arrange coordinates [n, dim] as [n, n_sites, k], less mere rounding."""
         spread = np.ptp(coordinates, axis=0)
         blocks = np.zeros((len(coordinates), self.sites.max() + 1, self.width))
         blocks[:, self.sites, self.columns] = coordinates * (spread > 1e-11 * spread.max())
@@ -64,7 +66,7 @@ def site_blocks(space: Manifold, X: Array) -> tuple[TangentCoordinates, SiteLayo
 
 @dataclass(frozen=True, eq=False)
 class TwoSampleResult(PermutationResult):
-    """A :class:`~mrep_geomstats.learning.permutation.PermutationResult`, and the two means.
+    """What a permutation test found, and the two means.
 
     Attributes
     ----------
@@ -86,7 +88,7 @@ def two_sample_test(
     n_resamples: int = 9999,
     rng: Seed = None,
 ) -> TwoSampleResult:
-    """Test whether two groups of points differ in their means, and in which factor of the space.
+    """Test whether two groups of points differ in their means, and where.
 
     The points are taken to coordinates at their common mean, which no relabelling changes, and
     :func:`~mrep_geomstats.learning.block_test` is run on them. The sites are the factors of a
@@ -101,12 +103,16 @@ def two_sample_test(
         The groups. M-reps must have been aligned together, not group by group.
     paired : bool
         Whether the rows of X and Y belong together.
+        Optional, default: False.
     covariates : array-like, shape=[n_X + n_Y, q]
         Numbers whose linear effect is allowed for, the rows of X first.
+        Optional, default: None.
     n_resamples : int
         Number of permutations.
+        Optional, default: 9999.
     rng : numpy.random.Generator or int
         Source of randomness, or its seed.
+        Optional, default: None.
 
     Returns
     -------

@@ -33,7 +33,7 @@ class NoValidPathError(ValueError):
 
 
 class Geodesic(NamedTuple):
-    """A geodesic of solid shapes. Call it with times from 0 to 1 to get the shapes then.
+    """A geodesic of solid shapes, which is called with times from 0 to 1.
 
     Attributes
     ----------
@@ -56,7 +56,18 @@ class Geodesic(NamedTuple):
     contact: float
 
     def __call__(self, times: ArrayLike) -> NDArray:
-        """Return the shapes at some times, shape [n_times, n_vertices, dim]."""
+        """Return the shapes at some times.
+
+        Parameters
+        ----------
+        times : array-like, shape=[n_times]
+            From 0 to 1.
+
+        Returns
+        -------
+        shapes : array-like, shape=[n_times, n_vertices, dim]
+            Valid shapes.
+        """
         times = np.atleast_1d(np.asarray(times, dtype=float))
         if not ((times >= 0) & (times <= 1)).all():
             raise ValueError("The times must be from 0 to 1.")
