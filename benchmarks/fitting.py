@@ -10,7 +10,7 @@ from scipy import ndimage
 from skimage.measure import marching_cubes
 
 from benchmarks.harness import Row, call, command, data
-from mrep_geomstats import datasets, io
+from mrep_geomstats import datasets, io, study
 from mrep_geomstats.fitting import MRepFitter
 from tests.objects import kidney
 
@@ -41,6 +41,11 @@ def rows() -> Iterator[Row]:
         for count in (20, 200, 2000):
             timing = command("analyze", *paths[:count], "-q", "--jobs", 1)
             yield Row("`mrep analyze --jobs 1`", f"{count:,} simulated hippocampi", timing)
+        yield Row("`mrep demo --jobs 2`", "86 simulated hippocampi", command("demo", "-qj2"))
+        size = "20 simulated hippocampi"
+        timing = command("analyze", *paths[:20], "-qj1", "--lattice", "auto")
+        yield Row("`mrep analyze --jobs 1 --lattice auto`", size, timing)
+        yield Row("`study.analyze`, no report", size, call(lambda: study.analyze(paths[:20])))
 
     for size, lattice, cases in (
         ("a simulated hippocampus", "3x8", masks[:5]),

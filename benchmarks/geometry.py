@@ -34,15 +34,40 @@ PGA(MReps(24)).fit(MRepAlignment(MReps(24)).fit_transform(X))
 """
 
 
+def _stock(n_atoms: int) -> NFoldManifold:
+    factors = Euclidean(3), PositiveReals(), Hypersphere(2), Hypersphere(2)
+    return NFoldManifold(ProductManifold(factors, point_ndim=1), n_atoms)
+
+
+def _pairwise(models: np.ndarray, size: str) -> Row:
+    """Time all pairs. geomstats makes one call a pair, so many are timed on 200 models."""
+    n, few = len(models), models[:200]
+    ours = call(partial(MReps.from_data(models).metric.dist_pairwise, models))
+    theirs = call(partial(_stock(models.shape[1]).metric.dist_pairwise, few), memory=False)
+    theirs = theirs._replace(wall=theirs.wall * n * (n + 1) / (len(few) * (len(few) + 1)))
+    peer = "geomstats" + ", scaled up from 200 models" * (len(few) < n)
+    return Row("`dist_pairwise`", size, ours, peer, theirs)
+
+
+def _without_peers(models: np.ndarray, size: str) -> Iterator[Row]:
+    space = MReps.from_data(models)
+    logs, base = space.metric.log(models, models[0]), models[0]
+    quotient = space.new().equip_with_group_action("rigid_motions").equip_with_quotient()
+    for feature, function in {
+        "`parallel_transport`": partial(space.metric.parallel_transport, logs, base, logs[1]),
+        "`dist` up to rigid motions": partial(quotient.metric.dist, models, base),
+    }.items():
+        yield Row(feature, size, call(function, 0.5))
+
+
 def _converged_mean(space: NFoldManifold, models: np.ndarray) -> FrechetMean:
     return FrechetMean(space).set(epsilon=1e-20, max_iter=200).fit(models)
 
 
 def _pairs(models: np.ndarray) -> Iterator[tuple[str, Callable, str, Callable]]:
     """List each feature's name and call, then the peer's."""
-    ours, few = MReps.from_data(models), models[:40]
-    factors = Euclidean(3), PositiveReals(), Hypersphere(2), Hypersphere(2)
-    stock = NFoldManifold(ProductManifold(factors, point_ndim=1), models.shape[1])
+    ours = MReps.from_data(models)
+    stock = _stock(ours.n_atoms)
     base = IntrinsicMean(ours).fit(models).estimate_
     logs = ours.metric.log(models, base)
     for name, arguments in {
@@ -52,8 +77,6 @@ def _pairs(models: np.ndarray) -> Iterator[tuple[str, Callable, str, Callable]]:
     }.items():
         own, other = (partial(getattr(space.metric, name), *arguments) for space in (ours, stock))
         yield f"`{name}`", own, "geomstats", other
-    own, other = (partial(space.metric.dist_pairwise, few) for space in (ours, stock))
-    yield "`dist_pairwise`, first 40", own, "geomstats", other
     converged = partial(_converged_mean, stock, models)
     yield (
         "`IntrinsicMean`",
@@ -103,9 +126,11 @@ def rows() -> Iterator[Row]:
     warnings.simplefilter("ignore", FutureWarning)
     for n_models, lattice in SIZES:
         models = shapes.cohort(n_models, lattice)
+        size = f"{n_models:,} x {models.shape[1]}"
         for feature, ours, peer, theirs in _pairs(models):
-            size = f"{n_models:,} x {models.shape[1]}"
             yield Row(feature, size, call(ours, 0.5), peer, call(theirs, 0.5, memory=False))
+        yield _pairwise(models, size)
+        yield from _without_peers(models, size)
 
     if importlib.util.find_spec("morphomatics"):
         yield from _beside_morphomatics(shapes.cohort(86))

@@ -58,5 +58,10 @@ def rows() -> Iterator[Row]:
         io.save(segmenter, file := Path(folder) / "segmenter.npz")
         yield Row("`mrep segment`", "1 crop", command("segment", file, paths[0][-1], "-qj1"))
         yield Row("`mrep segment`", "20 crops", command("segment", file, *paths[0][10:30], "-qj2"))
+        for kind, each in zip(("images", "labels"), paths, strict=True):
+            Path(folder, f"{kind}.csv").write_text("\n".join(["path", *map(str, each[:10])]))
+        tables = Path(folder, "images.csv"), Path(folder, "labels.csv")
+        timing = command("train", *tables, "--label", "1+2", "--steps", 200, "-qj2")
+        yield Row("`mrep train`", "10 cases, 200 steps", timing)
     if os.environ.get("MREP_LONG"):
         yield Row("`mrep train`", "185 cases", command("train", *folders, "--label", "1+2", "-qj2"))

@@ -37,9 +37,20 @@ def _studies(n_models: int) -> Iterator[Row]:
         "SciPy permutation_test, mean differences only",
         call(by_scipy, memory=False),
     )
-    yield Row("ExactPGA, 3 modes", size, call(lambda: learning.ExactPGA(space, 3).fit(X)))
-    yield Row("TangentGaussian", size, call(lambda: learning.TangentGaussian(space).fit(X)))
-    yield Row("discriminate", size, call(lambda: learning.discriminate(space, X, ages > 50, rng=0)))
+    pga = learning.PGA(space, 3).fit(X)
+    for feature, function in {
+        "ExtrinsicMean": lambda: learning.ExtrinsicMean(space).fit(X),
+        "TangentCoordinates": lambda: learning.TangentCoordinates(space).fit(X),
+        "PGA.transform and its inverse": lambda: pga.inverse_transform(pga.transform(X)),
+        "ExactPGA, 3 modes": lambda: learning.ExactPGA(space, 3).fit(X),
+        "project, 3 modes": lambda: learning.project(space, X, pga.base_point_, pga.components_),
+        "TangentGaussian": lambda: learning.TangentGaussian(space).fit(X),
+        "TangentRegression": lambda: learning.TangentRegression(space).fit(ages, X),
+        "regression_test": lambda: learning.regression_test(space, X, ages, rng=0),
+        "discriminate": lambda: learning.discriminate(space, X, ages > 50, rng=0),
+        "compare_with_linear": lambda: learning.compare_with_linear(space, X, rng=0),
+    }.items():
+        yield Row(feature, size, call(function, 0.5))
     with tempfile.TemporaryDirectory() as folder:
         columns = {"group": np.arange(n_models) % 2, "age": ages}
         path, names = Path(folder, "cohort.npz"), list(map(str, range(n_models)))

@@ -2,13 +2,16 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from pyriemann.geometry.distance import distance_riemann
 from pyriemann.geometry.mean import mean_riemann
 from pyriemann.geometry.tangentspace import log_map_riemann
 
 from benchmarks.harness import Row, call, command
+from mrep_geomstats.geometry import fractional_anisotropy, geodesic_anisotropy
 from mrep_geomstats.geometry.diffusion_tensors import DiffusionTensors
 from mrep_geomstats.learning import IntrinsicMean
 from mrep_geomstats.tracts import (
@@ -32,6 +35,10 @@ def _metric_rows(n: int) -> Iterator[Row]:
         ("IntrinsicMean", lambda: IntrinsicMean(SPACE).fit(X), lambda: mean_riemann(X)),
     ]:
         yield Row(feature, f"{n:,} tensors", call(ours), "pyRiemann", call(theirs, memory=False))
+    theirs = call(lambda: np.linalg.eigvalsh(X), memory=False)
+    for scalar in fractional_anisotropy, geodesic_anisotropy:
+        ours = call(partial(scalar, X), 0.3)
+        yield Row(scalar.__name__, f"{n:,} tensors", ours, "NumPy, the eigenvalues alone", theirs)
 
 
 def _volume_rows() -> Iterator[Row]:

@@ -5,6 +5,7 @@ one runs, so that ``--help`` answers at once.
 """
 
 import argparse
+import gc
 import importlib
 import logging
 import pkgutil
@@ -13,6 +14,15 @@ from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 
 from mrep_geomstats import __version__
+
+
+def _import_library() -> None:
+    """Import without collecting garbage, which takes a fifth of the time and finds none."""
+    if "mrep_geomstats.study" not in sys.modules:
+        gc.disable()
+        importlib.import_module("mrep_geomstats.study")
+        gc.freeze()
+        gc.enable()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Importing geomstats turns on every library's INFO messages.
     logging.disable(logging.WARNING)
     try:
+        _import_library()
         return options.run(options)
     except (ValueError, OSError) as error:
         print(f"mrep: {error}", file=sys.stderr)

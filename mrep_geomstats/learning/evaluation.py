@@ -121,7 +121,7 @@ def model_curves(
     errors = np.zeros(len(counts))
     for fold in folds:
         pga = PGA(space, len(counts)).fit(X[np.delete(everyone, fold)])
-        rebuilt = truncations(pga, gs.to_numpy(pga.transform(X[fold])))
+        rebuilt = truncations(pga, np.asarray(pga.transform(X[fold])))
         errors += [ruler.between(points, X[fold]).sum() for points in rebuilt]
     variances = gs.to_numpy(whole.explained_variance_)[: len(counts)]
     draws = np.random.default_rng(rng).normal(size=(n_draws, len(counts)))

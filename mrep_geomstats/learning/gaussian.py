@@ -92,7 +92,7 @@ class TangentGaussian(DensityMixin, BaseEstimator):
         if rho != "auto" and not (isinstance(rho, numbers.Real) and 0 <= float(rho) <= 1):
             raise ValueError(f"shrinkage must be 'auto' or from 0 to 1, got {rho!r}.")
         pga = PGA(self.space, ddof=self.ddof)
-        scores = gs.to_numpy(pga.fit_transform(X))
+        scores = np.asarray(pga.fit_transform(X))
         variances, n, dim = gs.to_numpy(pga.explained_variance_), len(scores), pga.chart_.dim_
         if not scores.var(axis=0).sum() > 1e-6 * np.sum(scores**2) / n or not variances.any():
             raise ValueError("The points are all equal, so they have no covariance.")

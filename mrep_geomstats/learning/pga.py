@@ -183,7 +183,7 @@ class PGA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         if self.ddof not in (0, 1):
             raise ValueError(f"ddof must be 0 or 1, got {self.ddof!r}.")
-        chart = TangentCoordinates(self.space)
+        chart = TangentCoordinates(self.space).set_output(transform="default")
         coordinates = np.atleast_2d(gs.to_numpy(chart.fit_transform(X)))
         if len(coordinates) < 2:
             raise ValueError("PGA needs at least two points, got one.")

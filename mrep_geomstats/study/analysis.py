@@ -142,9 +142,8 @@ class Analysis:
         """Each case's coefficient on each mode, in millimetres: shape [n_models, n_modes]."""
         if self.pga is None:
             return np.empty((1, 0))
-        return self.pga.transform(
-            self.hinges.transform(self.aligned) if self.hinges else self.aligned
-        )
+        models = self.hinges.transform(self.aligned) if self.hinges else self.aligned
+        return np.asarray(self.pga.transform(models))
 
     @property
     def distances(self) -> NDArray:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from mrep_geomstats import visualization
 from mrep_geomstats.io import ShapeModel
 from mrep_geomstats.io.tables import encode_table
@@ -36,7 +38,8 @@ def files(analysis: Analysis) -> dict[str, bytes]:
         return {}
     rows: list[dict[str, Any]] = [{"name": name} for name in analysis.cohort.names]
     for name, part, pga, models in analysis.object_parts():
-        scores = pga.transform(models)[:, : n_modes_for(0.95, pga.explained_variance_ratio_)]
+        kept = n_modes_for(0.95, pga.explained_variance_ratio_)
+        scores = np.asarray(pga.transform(models))[:, :kept]
         for row, own in zip(rows, scores.tolist(), strict=True):
             row |= {f"{part}_{name}_mode_{k}": score for k, score in enumerate(own, start=1)}
     return dict(zip(FILES, map(encode_table, (_rows(analysis), rows)), strict=True))

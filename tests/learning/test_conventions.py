@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
@@ -12,7 +13,14 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from mrep_geomstats.geometry import MReps
-from mrep_geomstats.learning import PGA, IntrinsicMean, MRepAlignment, TangentCoordinates
+from mrep_geomstats.learning import (
+    PGA,
+    IntrinsicMean,
+    MRepAlignment,
+    TangentCoordinates,
+    TangentGaussian,
+    model_curves,
+)
 from tests import shapes
 
 TRANSFORMERS = [PGA, TangentCoordinates, MRepAlignment]
@@ -80,3 +88,15 @@ def test_one_spoke_past_a_right_angle_still_has_a_unique_mean():
     models = shapes.cohort(30)
     models[0, 11, 4:7] = [np.sin(1.9), 0, np.cos(1.9)]
     assert MReps(24).belongs(IntrinsicMean(MReps(24)).fit(models).estimate_)
+
+
+def test_scores_can_be_data_frames_and_nothing_else_minds():
+    X, space = shapes.cohort(8), MReps(24)
+    pga = PGA(space, 2).fit(X)
+    expected = pga.transform(X), model_curves(space, X, rng=0), TangentGaussian(space).fit(X)
+    with config_context(transform_output="pandas"):
+        assert list(pga.transform(X).columns) == ["pga0", "pga1"]
+        np.testing.assert_allclose(pga.transform(X), expected[0])
+        np.testing.assert_allclose(model_curves(space, X, rng=0), expected[1])
+        found = TangentGaussian(space).fit(X).outlier_scores_
+        np.testing.assert_allclose(found, expected[2].outlier_scores_)
