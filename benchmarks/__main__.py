@@ -16,7 +16,7 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     modules = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
     for topic in sys.argv[1:] or sorted(set(modules) - {"__main__", "harness"}):
-        print(f"\n### {topic.capitalize()}\n")
+        print(f"\n## {topic.capitalize()}\n")
         print("| feature | input | time | peak MB | peer | its time | its time / ours |")
         print("|---|---|--:|--:|---|--:|--:|")
         for feature, size, ours, peer, theirs in importlib.import_module(
