@@ -132,7 +132,8 @@ def surface_grid(
     seen = np.concatenate([m.vertices @ view[:, :2] for m, view in zip(meshes, views, strict=True)])
     low, high = seen.min(axis=0), seen.max(axis=0)
     rows, columns = np.divmod(np.arange(len(meshes)), n_columns)
-    width = 1.06 * (high - low)[0]
+    # Scenes need wider gaps between them than between their own objects.
+    width = (1.4 if igl.vertex_components(meshes[0].faces).any() else 1.06) * (high - low)[0]
     inches = min(10 / n_columns, 3.4) / width
     low = low - [0, compass * 0.4 / inches]
     height = (high - low)[1] + 0.35 / inches
