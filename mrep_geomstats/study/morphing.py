@@ -167,6 +167,8 @@ def morph(
     paths = [Path(end) if isinstance(end, str | os.PathLike) else None for end in (a, b)]
     folder = None if out is None else _folder(out, n_frames, filter(None, paths))
     names = list(cases or (p.name if p else key for p, key in zip(paths, "AB", strict=True)))
+    if names[0] == names[1] and all(paths) and not cases:
+        names = [f"{p.resolve().parent.name}/{p.name}" for p in filter(None, paths)]
     ends = [read_end(end, name, bool(cases)) for end, name in zip((a, b), names, strict=True)]
     ((start, simplices), (end, _)), notice = solids_of(ends, names, subdivisions)
     (start, end), plane = _flattened(start, end)

@@ -18,6 +18,13 @@ from mrep_geomstats.visualization.canvas import PIECE_NAMES
 N_SHOWN = 4
 
 
+def _copies(analysis: Analysis) -> list[tuple[str, str]]:
+    """Pair each case whose model equals an earlier one's with that case."""
+    cohort = analysis.cohort
+    _, first, which = np.unique(cohort.models, axis=0, return_index=True, return_inverse=True)
+    return [(cohort.names[i], cohort.names[j]) for i, j in enumerate(first[which]) if i != j]
+
+
 def summary(analysis: Analysis) -> list[str]:
     """Say in a few sentences what was found."""
     cohort, model, errors = analysis.cohort, analysis.model, analysis.lattice_errors
@@ -46,6 +53,9 @@ def summary(analysis: Analysis) -> list[str]:
         )
     if analysis.outliers.any():
         lines.append(f"Far from the mean, but kept: {analysis.outliers.sum()} case(s).")
+    if copies := _copies(analysis):
+        pairs = "; ".join(f"{name} equals {first}" for name, first in copies[:3])
+        lines.append(f"Copies of another case, but kept: {len(copies)} case(s) ({pairs}).")
     if model.total_variance:
         enough = n_modes_for(0.95, model.variance_ratios)
         size = "removed" if analysis.alignment.scaling else "kept"

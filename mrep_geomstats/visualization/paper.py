@@ -233,5 +233,5 @@ def plot_variances(model: ShapeModel) -> Figure:
     axes.set(xlabel="mode", ylabel="variance (%)", ylim=(0, 104))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="center right", frameon=False)
+    axes.legend(loc="center right", framealpha=1, edgecolor="none")
     return figure

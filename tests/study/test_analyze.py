@@ -195,6 +195,12 @@ def test_a_case_in_another_unit_fails_and_leaves_the_millimetres():
     assert_allclose(analysis.alignment.scales_, 1, atol=0.05)
 
 
+def test_a_case_that_is_listed_twice_is_named():
+    models = shapes.cohort(3)[[0, 1, 2, 1]]
+    lines = study.summary(study.Analysis.of(io.Cohort(list("abcd"), "3x8", models)))
+    assert "Copies of another case, but kept: 1 case(s) (d equals b)." in lines
+
+
 def test_a_file_that_cannot_be_read_is_a_case_unless_it_has_a_readable_copy(tmp_path):
     for name in "a.nii.gz", "a.mha", "b.mha", "notes.txt":
         (tmp_path / name).touch()
