@@ -33,6 +33,11 @@ def parse_label(label: Label) -> tuple[int, ...] | None:
     return tuple(sorted({int(match[1]) for match in matches if match}))
 
 
+def label_name(label: Label) -> str:
+    """Spell a label in its one standard way, such as ``"1+2"``. None has an empty name."""
+    return "+".join(map(str, parse_label(label) or ()))
+
+
 def _listing(values: NDArray) -> str:
     distinct = np.unique(values[values != 0])
     more = f" and {len(distinct) - 60} more" if len(distinct) > 60 else ""

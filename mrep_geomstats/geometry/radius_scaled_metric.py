@@ -10,7 +10,7 @@ from geomstats.vectorization import get_batch_shape
 
 from mrep_geomstats.geometry import _sphere
 from mrep_geomstats.geometry._arrays import Array, as_array
-from mrep_geomstats.geometry.atoms import split_atoms
+from mrep_geomstats.geometry.atoms import ATOM_SIZE, SPOKE_SIZE, split_atoms
 
 # Numbers, or pairs of spokes, that are handled at once: few enough to stay in the cache.
 _BLOCK = 65536
@@ -26,7 +26,7 @@ class _Parts(NamedTuple):
 
 
 # By the size of an atom: the order that puts the spokes' x first, then their y and their z.
-_ROWS = {10: gs.array([0, 1, 2, 3, 4, 7, 5, 8, 6, 9]), 7: gs.arange(7)}
+_ROWS = {ATOM_SIZE: gs.array([0, 1, 2, 3, 4, 7, 5, 8, 6, 9]), SPOKE_SIZE: gs.arange(SPOKE_SIZE)}
 # Likewise, the weights of the components of its hub, its radius and its spokes.
 _WEIGHTS = {
     size: gs.array(
@@ -36,7 +36,7 @@ _WEIGHTS = {
             [0] * 4 + [1] * (size - 4),
         ]
     )
-    for size, share in ((10, 1.0), (7, 0.5))
+    for size, share in ((ATOM_SIZE, 1.0), (SPOKE_SIZE, 0.5))
 }
 
 

@@ -71,16 +71,17 @@ class RigidMotionBundle(FiberBundle):
         point, base_point = gs.broadcast_arrays(as_array(point), as_array(base_point))
         (hubs, radii, spokes), (base_hubs, _, base_spokes) = map(split_atoms, (point, base_point))
         rows, stretch = self._rows(_centred(hubs), spokes), 1.0
-        for _ in range(_MAX_ITER):
-            target = self._rows(_centred(base_hubs), stretch * base_spokes)
+        base_arms = _centred(base_hubs)
+        for step in range(_MAX_ITER):
+            target = self._rows(base_arms, stretch * base_spokes)
             turned = gs.reshape(Matrices.align_matrices(rows, target), (*hubs.shape[:-1], -1, 3))
             previous, spokes = spokes, turned[..., 1:, :] / space.mean_radii[:, None, None]
-            if gs.amax(gs.abs(spokes - previous)) < _TOL and not isinstance(stretch, float):
+            if step and gs.amax(gs.abs(spokes - previous)) < _TOL:
                 break
             cosines = gs.clip(gs.sum(spokes * base_spokes, axis=-1)[..., None], -0.99, 1 - 1e-15)
             stretch = gs.arccos(cosines) / gs.sin(gs.arccos(cosines))
         hubs = turned[..., 0, :] / (space.spokes_per_atom / 2) ** 0.5
-        return join_atoms(hubs + base_hubs - _centred(base_hubs), radii, spokes)
+        return join_atoms(hubs + base_hubs - base_arms, radii, spokes)
 
     def vertical_projection(self, tangent_vec: Array, base_point: Array) -> Array:
         r"""Find the velocity of a rigid motion that is nearest to a tangent vector.

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mrep_geomstats.fitting.labels import Label, parse_label
+from mrep_geomstats.fitting.labels import Label, label_name, parse_label
 from mrep_geomstats.io.files import PathLike, as_paths, split_name
 from mrep_geomstats.io.formats import SEGMENTATION_ENDINGS, SKELETAL_ENDINGS
 from mrep_geomstats.io.output import RECORDS, OutputFolder
@@ -140,7 +140,7 @@ def name_cases(cases: list[Case]) -> list[Case]:
             twins = {other.name for other in paths if other.parent == path.parent}
             words.append(path.name.replace(".", "_") if len(twins) > 1 else names[index])
             if several_labels and (label := cases[index].label):
-                words.append("+".join(map(str, label)))
+                words.append(label_name(label))
             names[index] = "_".join(words)
     counts = Counter(map(_key, names))
     if repeated := [name for name in names if counts[_key(name)] > 1]:
@@ -192,7 +192,7 @@ def match_rows(
             case.name,
             case.name.removeprefix("'"),
             *[stem] * (ending in SEGMENTATION_ENDINGS + SKELETAL_ENDINGS),
-            f"{case.name}_{'+'.join(map(str, case.label or ()))}",
+            f"{case.name}_{label_name(case.label)}",
             *[model_name(case.path)] * bool(case.cells.get("path")),
         ]
         name = next((known[key] for key in map(_key, spellings) if key in known), None)

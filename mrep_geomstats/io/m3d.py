@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from mrep_geomstats.geometry import atoms_from_frame, frame_from_atoms
 from mrep_geomstats.io.cohort import Cohort
 from mrep_geomstats.io.files import PathLike, split_name
-from mrep_geomstats.io.m3d_syntax import LARGEST, Block, lines_of, parse
-from mrep_geomstats.io.skeletal_text import faults_of, read_bytes
+from mrep_geomstats.io.m3d_syntax import Block, lines_of, parse
+from mrep_geomstats.io.skeletal_text import LARGEST, faults_of, read_bytes
 from mrep_geomstats.surface import Lattice, as_lattice
 from mrep_geomstats.surface.layout import Figure, Layout
 from mrep_geomstats.surface.mesh import unit

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from mrep_geomstats.io.skeletal_text import LARGEST
+
 MAX_DEPTH = 64
-LARGEST = 1e12
 
 # No part of this can match in two ways, so the time that it takes is linear.
 _ENTRY = re.compile(r"\s*+([^={};\n]*+)\s*+(?:([{}])|=(\s*+\{[^{}]*+\}\s*+|[^;\n]*+);)")

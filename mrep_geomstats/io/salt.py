@@ -10,7 +10,7 @@ from mrep_geomstats.io.cohort import Cohort
 from mrep_geomstats.io.files import PathLike, split_name
 from mrep_geomstats.io.meshes import tagged_space
 from mrep_geomstats.io.polydata import read_polydata
-from mrep_geomstats.io.skeletal_text import faults_of, read_bytes
+from mrep_geomstats.io.skeletal_text import LARGEST, faults_of, read_bytes
 from mrep_geomstats.io.skeletal_vtk import encode_cells
 from mrep_geomstats.surface import as_lattice
 
@@ -54,7 +54,9 @@ def _read_spokes(path: Path, count: int) -> NDArray:
         columns.append(vtk_to_numpy(array))
     spokes = np.column_stack(columns).astype(float)
     lengths = np.linalg.norm(spokes[:, 4:].clip(-2, 2), axis=1)
-    usable = (np.abs(spokes) < 1e12).all(axis=1) & (spokes[:, 3] > 0) & (np.abs(lengths - 1) < 0.1)
+    usable = (
+        (np.abs(spokes) < LARGEST).all(axis=1) & (spokes[:, 3] > 0) & (np.abs(lengths - 1) < 0.1)
+    )
     if not usable.all():
         raise ValueError(
             f"{path.name}, point {usable.argmin()}: a spoke needs finite numbers, a positive "

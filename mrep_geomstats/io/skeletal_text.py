@@ -7,6 +7,7 @@ from pathlib import Path
 from mrep_geomstats.io.files import check_size, reading
 
 MAX_BYTES = 2**24
+LARGEST = 1e12  # of any number in a file
 
 
 def shown_name(path: Path) -> str:

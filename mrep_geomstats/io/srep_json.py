@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mrep_geomstats.io.cohort import Cohort
 from mrep_geomstats.io.files import PathLike, split_name
-from mrep_geomstats.io.skeletal_text import faults_of, read_bytes
+from mrep_geomstats.io.skeletal_text import LARGEST, faults_of, read_bytes
 from mrep_geomstats.surface.layout import Figure, Layout
 from mrep_geomstats.surface.spokes import from_polar, lattice_for, lists_lattice, polar_of, to_polar
 
@@ -34,7 +34,7 @@ def _vector(document: Any, *keys: str | int) -> NDArray:
     system, value = _at(document, *keys, "CoordinateSystem"), _at(document, *keys, "Value")
     if system not in list(_SIGNS):
         raise ValueError(f"{_spelt(keys)}.CoordinateSystem must be LPS or RAS")
-    numbers = isinstance(value, list) and all(type(x) is float and abs(x) < 1e12 for x in value)
+    numbers = isinstance(value, list) and all(type(x) is float and abs(x) < LARGEST for x in value)
     if not numbers or len(value) != 3:
         raise ValueError(f"{_spelt(keys)}.Value must be three finite numbers")
     return _SIGNS[system] * value

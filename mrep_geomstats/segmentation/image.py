@@ -1,16 +1,20 @@
 """Grey-level images, read in world coordinates."""
 
 import os
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from mrep_geomstats.surface.grids import affine_of, as_pair, check_affine, indices_of, transform
-
-CORNERS = np.array(list(product((0, 1), repeat=3)))
+from mrep_geomstats.surface.grids import (
+    CORNERS,
+    affine_of,
+    as_pair,
+    check_affine,
+    indices_of,
+    transform,
+)
 
 
 def _interpolation(fill: float | None) -> dict[str, Any]:

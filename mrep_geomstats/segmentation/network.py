@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from mrep_geomstats.segmentation.image import CORNERS
+from mrep_geomstats.surface.grids import CORNERS
 
 Weights = dict[str, NDArray]
 Backward = Callable[[NDArray], NDArray]

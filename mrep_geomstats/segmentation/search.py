@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 from scipy.spatial.transform import Rotation
 
-from mrep_geomstats.segmentation.image import CORNERS, Image
+from mrep_geomstats.segmentation.image import Image
 from mrep_geomstats.segmentation.window import Window
-from mrep_geomstats.surface.grids import affine_of, scale_of, transform
+from mrep_geomstats.surface.grids import CORNERS, affine_of, scale_of, transform
 
 COARSENESS = 2  # side of a cell of the search, in voxels of the window
 MAX_CELLS = 2**24

@@ -63,6 +63,13 @@ class Morph(NamedTuple):
         ]
 
 
+def _names(a: Path | None, b: Path | None) -> list[str]:
+    """Name the ends for their files, with their folders if that is what tells them apart."""
+    if a and b and a.name == b.name:
+        return [f"{path.resolve().parent.name}/{path.name}" for path in (a, b)]
+    return [a.name if a else "A", b.name if b else "B"]
+
+
 def _space_of(vertices: NDArray, simplices: NDArray, name: str) -> SolidShapes:
     try:
         return SolidShapes(vertices, simplices)
@@ -166,9 +173,7 @@ def morph(
         raise ValueError(f"The number of frames must be from 2 to {MAX_FRAMES}, got {n_frames}.")
     paths = [Path(end) if isinstance(end, str | os.PathLike) else None for end in (a, b)]
     folder = None if out is None else _folder(out, n_frames, filter(None, paths))
-    names = list(cases or (p.name if p else key for p, key in zip(paths, "AB", strict=True)))
-    if names[0] == names[1] and all(paths) and not cases:
-        names = [f"{p.resolve().parent.name}/{p.name}" for p in filter(None, paths)]
+    names = list(cases or _names(*paths))
     ends = [read_end(end, name, bool(cases)) for end, name in zip((a, b), names, strict=True)]
     ((start, simplices), (end, _)), notice = solids_of(ends, names, subdivisions)
     (start, end), plane = _flattened(start, end)

@@ -8,7 +8,7 @@ from typing import Any
 from mrep_geomstats import io
 from mrep_geomstats.fitting import MRepFitter, SceneFitter, SceneTemplate, Template
 from mrep_geomstats.fitting.jobs import Jobs, Progress, with_failures
-from mrep_geomstats.fitting.labels import Label, parse_label
+from mrep_geomstats.fitting.labels import Label, label_name
 from mrep_geomstats.io.checkpoints import Checkpoints
 from mrep_geomstats.io.files import PathLike, as_paths, split_name
 from mrep_geomstats.io.inputs import check_labels
@@ -150,7 +150,7 @@ def _source_of(paths: Sequence[Path], label: Label, fitter: MRepFitter | SceneFi
     """Say what is analysed, by the names of the inputs alone: their folders may be private."""
     names = ", ".join(path.resolve().name for path in paths[:3])
     names += f" and {len(paths) - 3} more" * (len(paths) > 3)
-    labels = "+".join(map(str, parse_label(label) or ()))
+    labels = label_name(label)
     if isinstance(fitter, SceneFitter):
         labels = ", ".join(fitter.check_parameters().names)
     return f"{names} (label {labels})" if labels else names

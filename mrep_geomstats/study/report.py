@@ -27,9 +27,14 @@ def _copies(analysis: Analysis) -> list[tuple[str, str]]:
 
 def summary(analysis: Analysis) -> list[str]:
     """Say in a few sentences what was found."""
+    return _cohort_summary(analysis) + group_report.summary(analysis.findings)
+
+
+def _cohort_summary(analysis: Analysis) -> list[str]:
+    """Say all that was found, but for the tests."""
     cohort, model, errors = analysis.cohort, analysis.model, analysis.lattice_errors
     total = len(cohort) + len(analysis.cohort.failures)
-    kind = "" if cohort.sreps is None else " as s-reps"
+    kind = "" if cohort.world_sreps is None else " as s-reps"
     lines = [f"{len(cohort)} of {total} cases are modelled{kind}, on a {cohort.lattice} lattice."]
     if invalid := np.count_nonzero(np.logical_not(cohort.columns.get("valid", True))):
         lines.append(f"Not valid as given, but kept: {invalid} case(s).")
@@ -62,7 +67,7 @@ def summary(analysis: Analysis) -> list[str]:
         lines.append(f"95% of the variance takes {enough} mode(s), with size {size}.")
     else:
         lines.append("Modes of variation need at least two cases that differ.")
-    return lines + scene_report.summary(analysis) + group_report.summary(analysis.findings)
+    return lines + scene_report.summary(analysis)
 
 
 def _key_to_figures(analysis: Analysis) -> str:
@@ -115,7 +120,7 @@ def _plot_over_masks(surfaces: list, readers: list[Reader], titles: list[str]) -
 def _drawings(analysis: Analysis, readers: Mapping[str, Reader]) -> list[tuple]:
     """List each figure's section, caption, function and arguments."""
     cohort, aligned, model = analysis.cohort, analysis.aligned, analysis.model
-    layout, medial = cohort.layout, cohort.sreps is None
+    layout, medial = cohort.layout, cohort.world_sreps is None
     atoms = aligned if medial else np.array([layout.nearest_mrep(srep) for srep in aligned])
     drawings: list[tuple] = [
         ("Cohort", "The surfaces, at one scale (the paper's figure 3).",
@@ -180,8 +185,8 @@ def sections_of(
     sections: dict[str, list[Block]] = {heading: [] for heading in headings}
     if analysis.cohort.source:
         sections["Summary"].append(f"Input: {analysis.cohort.source}.")
-    lines, tested = summary(analysis), group_report.summary(analysis.findings)
-    sections["Summary"] += map(" ".join, filter(None, [lines[: len(lines) - len(tested)], tested]))
+    paragraphs = _cohort_summary(analysis), group_report.summary(analysis.findings)
+    sections["Summary"] += [" ".join(lines) for lines in paragraphs if lines]
     sections["Failed cases"] += causes(
         "These are left out of all statistics.", analysis.cohort.failures
     )

@@ -1,9 +1,13 @@
 """The matrices [4, 4] that take the indices of a grid of voxels to the world."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+#: The corners of the unit cube, shape [8, 3].
+CORNERS = np.array(list(product((0, 1), repeat=3)))
 
 
 def affine_of(linear: NDArray, shift: NDArray | float = 0.0) -> NDArray:

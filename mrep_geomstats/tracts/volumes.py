@@ -1,6 +1,5 @@
 """Volumes of tensors: geodesic interpolation, and statistics across subjects voxel by voxel."""
 
-import itertools
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -10,11 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from mrep_geomstats.geometry.tensor_scalars import mean_diffusivity
 from mrep_geomstats.learning._validation import in_another_unit
-from mrep_geomstats.surface.grids import check_affine, indices_of
+from mrep_geomstats.surface.grids import CORNERS, check_affine, indices_of
 from mrep_geomstats.tracts import averages
 from mrep_geomstats.tracts.averages import BATCH, METRIC, Exclusions
-
-_CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 
 
 class TensorVolume:
@@ -58,7 +55,7 @@ class TensorVolume:
         indices = indices_of(self.affine, points)
         inside = ((indices >= -0.5) & (indices <= last + 0.5)).all(axis=1)
         fractions, low = np.modf(indices.clip(0, last))
-        corners = np.moveaxis(low.astype(int)[:, None] + _CORNERS, -1, 0)
+        corners = np.moveaxis(low.astype(int)[:, None] + CORNERS, -1, 0)
         voxels = np.ravel_multi_index(tuple(corners), self.shape, mode="clip")
         x, y, z = np.stack([1 - fractions.T, fractions.T], axis=-1)
         weights = np.einsum("ni,nj,nk->nijk", x, y, z).reshape(-1, 8)

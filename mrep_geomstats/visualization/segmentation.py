@@ -7,6 +7,7 @@ from matplotlib.collections import LineCollection
 
 from mrep_geomstats.segmentation.image import as_image
 from mrep_geomstats.surface import Mesh
+from mrep_geomstats.surface.grids import CORNERS
 from mrep_geomstats.visualization.canvas import Figure, label
 from mrep_geomstats.visualization.slices import section
 
@@ -41,7 +42,7 @@ def plot_segmentation(image: Any, surface: Mesh, title: str = "") -> Figure:
     low, high = surface.vertices.min(axis=0), surface.vertices.max(axis=0)
     centre, half = (low + high) / 2, 0.62 * (high - low).max()
     image, ticks = as_image(image), np.linspace(-half, half, PIXELS)
-    crop = image.around(centre + half * np.array(np.meshgrid(*[(-1, 1)] * 3)).reshape(3, -1).T)
+    crop = image.around(centre + half * (2 * CORNERS - 1))
     crop = crop.coarsened(ticks[1] - ticks[0])
     darkest, brightest = np.percentile(crop.values, [1, 99])
     cuts = [("sagittal", 0.5), *(("coronal", share) for share in (0.25, 0.5, 0.75)), ("axial", 0.5)]

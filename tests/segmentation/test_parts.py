@@ -9,11 +9,11 @@ from mrep_geomstats.datasets import make_hippocampi
 from mrep_geomstats.fitting.cloud import Samples
 from mrep_geomstats.geometry import MReps
 from mrep_geomstats.segmentation import network
-from mrep_geomstats.segmentation.image import CORNERS, Image
+from mrep_geomstats.segmentation.image import Image
 from mrep_geomstats.segmentation.likelihood import ImageTerm
 from mrep_geomstats.segmentation.prior import ShapePrior, placed, pose_of
 from mrep_geomstats.surface import Lattice
-from mrep_geomstats.surface.grids import affine_of
+from mrep_geomstats.surface.grids import CORNERS, affine_of
 from tests.shapes import scatter, slab
 
 

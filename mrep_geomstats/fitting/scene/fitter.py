@@ -19,7 +19,7 @@ from mrep_geomstats.fitting.fitter import (
     successes,
 )
 from mrep_geomstats.fitting.jobs import Jobs, Progress
-from mrep_geomstats.fitting.labels import Label, parse_label
+from mrep_geomstats.fitting.labels import Label, label_name
 from mrep_geomstats.fitting.pose import find_pose
 from mrep_geomstats.fitting.scene.frame import find_frame, sketch
 from mrep_geomstats.fitting.scene.parts import Parts, read_parts
@@ -28,10 +28,6 @@ from mrep_geomstats.fitting.segmentation import Segmentation
 from mrep_geomstats.fitting.template import Template
 from mrep_geomstats.surface.lattice import LatticeLike
 from mrep_geomstats.surface.layout import Figure, Layout
-
-
-def _name(label: Label) -> str:
-    return "+".join(map(str, parse_label(label) or ()))
 
 
 def _fit(template: SceneTemplate, case: Any, mirror: bool | None) -> SceneFit:
@@ -114,10 +110,10 @@ class SceneFitter(TransformerMixin, BaseEstimator):
     def check_parameters(self) -> Layout:
         """Return the layout, with 3x8 for a lattice yet to be chosen; or say what is wrong."""
         cuts, bumps = (
-            {_name(child): _name(parent) for child, parent in (hinges or {}).items()}
+            {label_name(child): label_name(parent) for child, parent in (hinges or {}).items()}
             for hinges in (self.indentations, self.protrusions)
         )
-        names, parents = [_name(label) for label in self.labels], bumps | cuts
+        names, parents = [label_name(label) for label in self.labels], bumps | cuts
         hinged = (name for child, parent in parents.items() for name in (parent, child))
         names += [name for name in dict.fromkeys(hinged) if name not in names]
         if self.template is not None and not names:
